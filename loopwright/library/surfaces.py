@@ -93,11 +93,9 @@ class Surface:
         axes = axes or Figure(layout="constrained").add_subplot()
         self._draw_contours(axes, log)
         if path is not None:
-            _draw_path(axes, path.history.path if isinstance(path, Outcome) else np.asarray(path, float))
+            _draw_path(axes, _route(path) if isinstance(path, Outcome) else np.asarray(path, float))
         best = self.optimum()
-        axes.plot(
-            *best.point.values(), "*", ms=14, mfc="gold", mec="black", clip_on=False, label="lowest on the surface"
-        )
+        axes.plot(*best.point.values(), "*", ms=14, mfc="gold", mec="black", clip_on=False, label="lowest")
         axes.set_xlabel(self.names[0], parse_math=False)
         axes.set_ylabel(self.names[1], parse_math=False)
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1.02), ncols=3, frameon=False, borderaxespad=0)
@@ -117,7 +115,10 @@ class Surface:
             raise LoopwrightError(f"log=True needs positive costs, but the lowest is {low:g}. Leave it out.")
         # Triangles are chosen in a square box, or else variables of unlike sizes would make slivers of them.
         triangles = Triangulation(*(self.points / spans).T).triangles
-        mesh = Triangulation(self.points[:, 0], self.points[:, 1], triangles, mask=~finite[triangles].all(axis=1))
+        whole = triangles[finite[triangles].all(axis=1)]
+        if not len(whole):
+            raise LoopwrightError("So many runs failed that no three neighbours are left to draw. Narrow the design.")
+        mesh = Triangulation(self.points[:, 0], self.points[:, 1], whole)
         log = log and high > low
         levels = np.geomspace(low, high, 21) if log else MaxNLocator(20).tick_values(low, high)
         heights = np.where(finite, self.costs, high)
@@ -194,7 +195,7 @@ def _is_bowl(hessian: Array) -> bool:
 
 
 def _coded(box: Space, points: Array) -> Array:
-    return 2 * (points - box.lower) / box.width - 1
+    return np.asarray(2 * (points - box.lower) / box.width - 1)
 
 
 def _lowest(names: tuple[str, ...], points: Array, costs: Array) -> Optimum:
@@ -202,12 +203,18 @@ def _lowest(names: tuple[str, ...], points: Array, costs: Array) -> Optimum:
     return Optimum(dict(zip(names, points[best].tolist(), strict=True)), float(costs[best]))
 
 
+def _route(outcome: Outcome) -> Array:
+    if outcome.start is not None and len(outcome.start) == 1:
+        return np.vstack([outcome.start, outcome.history.path])
+    return outcome.history.path
+
+
 def _draw_path(axes: "Axes", path: Array) -> None:
     if path.shape[1:] != (2,) or not path.size:
         raise LoopwrightError(f"The path has shape {path.shape}. Give one row of two numbers for each point.")
     style: dict[str, Any] = {"color": "orangered", "clip_on": False}
     axes.plot(*path.T, ".-", linewidth=1.2, label="search", **style)
-    axes.plot(*path[0], "o", mfc="white", label="first point", **style)
+    axes.plot(*path[0], "o", mfc="white", label="start", **style)
 
 
 def _save(figure: Any, file: FilePath) -> None:

@@ -30,8 +30,12 @@ class History:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The best point that a search evaluated. `converged` says whether the method's own stopping rule was met."""
+    """The best point that a search evaluated. `converged` says whether the method's own stopping rule was met.
 
+    `start` holds, as rows, the starting points that were given.
+    """
+
+    start: Array | None
     point: Array
     cost: float
     iterations: int
@@ -53,7 +57,8 @@ class Search:
         self.space, self.method = space, as_method(method)
         self._generator = np.random.Generator(np.random.PCG64DXSM(0))
         self._state: Memory = {"seed": seed, "batches": 0, "evaluations": 0, "best_cost": np.inf}
-        self._state |= self.method.begin(space, None if start is None else self._checked_start(start), self._rng())
+        self._start = None if start is None else self._checked_start(start)
+        self._state |= self.method.begin(space, self._start, self._rng())
         self._state["best_point"] = self._state["point"]
         self._rows: list[tuple[float, ...]] = []
         self._asked: Array | None = None
@@ -103,6 +108,7 @@ class Search:
             )
         table = self._table()
         return Outcome(
+            start=self._start,
             point=np.array(state["best_point"]),
             cost=float(state["best_cost"]),
             iterations=max(self.batches - self.method.extra_batches, 0),
@@ -125,7 +131,7 @@ class Search:
         for key, template in zip(self._state, templates, strict=True):
             self._state[key] = numbers[at : at + template.size].reshape(template.shape)[()]
             at += template.size
-        self._rows, self._asked = [], None
+        self._start, self._rows, self._asked = None, [], None
 
     def to_dict(self) -> dict[str, Any]:
         """The whole search as strict JSON data, in which null is the cost of a failure."""
@@ -133,6 +139,7 @@ class Search:
             "format": FORMAT,
             "space": self.space.to_dict(),
             "method": self.method.model_dump(mode="json"),
+            "start": None if self._start is None else self._start.tolist(),
             "state": {key: _to_json(value) for key, value in self._state.items()},
             "history": _to_json(self._table()),
         }
@@ -143,7 +150,7 @@ class Search:
         try:
             if saved["format"] != FORMAT:
                 raise ValueError(f"its format is {saved['format']!r}, not '{FORMAT}'")
-            search = cls(Space(**saved["space"]), saved["method"])
+            search = cls(Space(**saved["space"]), saved["method"], start=saved["start"])
             for key, template in search._state.items():
                 search._state[key] = _from_json(saved["state"][key], np.shape(template), nullable="cost" in key)
             search._rows = list(map(tuple, _from_json(saved["history"], (-1, 3 + search.space.size), nullable=True)))
@@ -176,9 +183,10 @@ class Search:
         space, rows = self.space, np.atleast_2d(np.asarray(start, object))
         points = np.array([space.per_variable("start", row) for row in rows]).reshape(-1, space.size)
         for row, column in np.argwhere(space.snap(points) != points):
+            kind = "whole number" if space.integer[column] else "number"
             raise LoopwrightError(
-                f"'{space.names[column]}' starts at {points[row, column]:g}. Give a "
-                f"{'whole ' * int(space.integer[column])}number from {space.lower[column]:g} to {space.upper[column]:g}."
+                f"'{space.names[column]}' starts at {points[row, column]:g}. "
+                f"Give a {kind} from {space.lower[column]:g} to {space.upper[column]:g}."
             )
         return points
 

@@ -30,7 +30,7 @@ class Digits:
     def splice(self, heads: Integers, tails: Integers, sites: Integers) -> Integers:
         """Each row has its first `sites` genes from `heads`, and the rest from `tails`."""
         moduli = self._tail_moduli.take(sites, axis=0)
-        return heads - heads % moduli + tails % moduli
+        return np.asarray(heads - heads % moduli + tails % moduli)
 
     def mutate(self, words: Integers, probability: float, rng: np.random.Generator) -> Integers:
         """Each gene becomes, with `probability`, one of the other digits."""
@@ -65,8 +65,8 @@ class Decimal(Digits):
 
     def encode(self, points: Array) -> Integers:
         counts = (points - self._origin) * self._scale
-        magnitudes = np.minimum(np.rint(np.abs(counts)), self._sign_place - 1).astype(np.int64)
-        return magnitudes + (counts >= 0) * (9 * self._sign_place)
+        magnitudes: Integers = np.minimum(np.rint(np.abs(counts)), self._sign_place - 1).astype(np.int64)
+        return np.asarray(np.where(counts < 0, magnitudes, magnitudes + 9 * self._sign_place))
 
     def decode(self, words: Integers) -> Array:
         counts = np.copysign(words % self._sign_place, words - 5 * self._sign_place)
@@ -81,10 +81,11 @@ class Binary(Digits):
         self._step = space.width / (2**digits - 1)
 
     def encode(self, points: Array) -> Integers:
-        return np.minimum(np.rint((points - self.space.lower) / self._step), 2**self.digits - 1).astype(np.int64)
+        counts = np.rint((points - self.space.lower) / self._step)
+        return np.asarray(np.minimum(counts, 2**self.digits - 1), np.int64)
 
     def decode(self, words: Integers) -> Array:
-        return self.space.lower + words * self._step
+        return np.asarray(self.space.lower + words * self._step)
 
 
 class Real:

@@ -64,8 +64,9 @@ class FactorialSearch(PatternSearch):
 
     def directions(self, size: int) -> Array:
         # In Gray-code order, which for two variables goes round the square: ++, +-, --, -+.
-        order = np.arange(len(signs := corner_signs(size)))
-        return -signs[order ^ (order >> 1)]
+        signs = corner_signs(size)
+        order = np.arange(len(signs))
+        return -signs.take(order ^ (order >> 1), axis=0)
 
 
 class MultidirectionalSearch(ShrinkingSearch):

@@ -85,10 +85,10 @@ class GeneticAlgorithm(Method):
         if self.selection == "tournament":
             # The best of k uniform ranks has a known distribution, so one draw stands for the whole tournament.
             ranks = count * rng.random(count) ** (1 / self.entrants)
-            return (-costs).argsort(kind="stable").take(ranks.astype(np.int64), mode="clip")
+            return np.asarray((-costs).argsort(kind="stable").take(ranks.astype(np.int64), mode="clip"))
         weights = self._fitness(costs) if self.selection == "roulette" else _ranks(costs)
         wheel = weights.cumsum()
-        return wheel[:-1].searchsorted(wheel[-1] * rng.random(count), side="right")
+        return np.asarray(wheel[:-1].searchsorted(wheel[-1] * rng.random(count), side="right"))
 
     def breed(self, space: Space, parents: Array, rng: np.random.Generator) -> Array:
         """One child for each row of `parents`."""

@@ -64,11 +64,11 @@ class DifferentialEvolution(Method):
 
     def _trials(self, space: Space, ranked: Array, rng: np.random.Generator) -> Array:
         """A rival for each member of a population whose best comes first."""
-        from scipy.optimize import differential_evolution
+        from scipy.optimize import Bounds, differential_evolution
 
         asked = []
 
-        def ranks(columns: Array) -> Array:
+        def ranks(columns: Array) -> Any:
             asked.append(columns.T)
             return np.arange(float(self.members))
 
@@ -81,7 +81,7 @@ class DifferentialEvolution(Method):
             "vectorized": True,
             "polish": False,
         }
-        bounds = np.column_stack([space.lower, space.upper])
+        bounds = Bounds(space.lower, space.upper)
         differential_evolution(ranks, bounds, init=ranked, maxiter=1, rng=rng, **options)
         return space.snap(asked[-1])
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from loopwright.errors import LoopwrightError
 from loopwright.solver.designs import checked_bounds
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 
 
 class Space:
@@ -27,7 +27,7 @@ class Space:
             )
         except (TypeError, ValueError):
             raise LoopwrightError(
-                f"lower={lower}, upper={upper}, integer={integer} and names={names} do not match. "
+                f"lower={lower!r}, upper={upper!r}, integer={integer!r} and names={names} do not match. "
                 "Give each one entry per variable."
             ) from None
         if lows.ndim != 1 or not lows.size:
@@ -80,13 +80,14 @@ class Space:
             numbers = np.array([np.nan])
         if not np.isfinite(numbers).all():
             raise LoopwrightError(
-                f"'{what}' is {values}. Give one finite number, or one for each of {', '.join(self.names)}."
+                f"'{what}' is {values!r}. Give one finite number, or one for each of {', '.join(self.names)}."
             )
         return numbers
 
     def lengths(self, what: str, values: ArrayLike | None, fraction: float) -> Array:
         """A distance along each variable: `values`, or else a `fraction` of the box; at least 1 for an integer."""
-        return np.maximum(fraction * self.width if values is None else self.per_variable(what, values), self.integer)
+        lengths = fraction * self.width if values is None else self.per_variable(what, values)
+        return np.asarray(np.maximum(lengths, self.integer))
 
     def simplex_edges(self, corner: Array, lengths: Array) -> Array:
         """One edge along each axis from `corner`: upward, unless that leaves the box and there is more room below."""
