@@ -1,0 +1,3 @@
+"""Plants, approximators, update laws, controllers, critics and tuners."""
+
+__all__: list[str] = []

@@ -1,0 +1,22 @@
+"""The bundled examples. Each is a function in a module of this folder, whose docstring says what it shows."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from loopwright.diagrams import Diagram
+from loopwright.errors import DiagramError, suggest
+
+MODULES: dict[str, str] = {
+    # The name of each example, and the module that holds its function.
+}
+
+
+def builder(name: str) -> Callable[[], Diagram]:
+    if name not in MODULES:
+        raise DiagramError(f"There is no example '{name}'. {suggest(name, MODULES)}")
+    build: Callable[[], Diagram] = getattr(import_module(f"{__name__}.{MODULES[name]}"), name)
+    return build
+
+
+def example(name: str) -> Diagram:
+    return builder(name)()
