@@ -1,5 +1,7 @@
 """Sums, gains and products."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -7,6 +9,9 @@ from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Input, Output, Port
 from loopwright.blocks.shapes import common_shape
 from loopwright.blocks.types import Array
+
+MAX_PORTS = 10_000
+PortCount = Annotated[int, Field(ge=1, le=MAX_PORTS)]
 
 
 def numbered_ports(count: int) -> dict[str, Port]:
@@ -68,3 +73,18 @@ class Gain(Block):
             return {"y": self.k @ u.u}
         common_shape(self.k, u.u)
         return {"y": self.k * u.u}
+
+
+class Dot(Block):
+    """The inner product of two signals of one shape.
+
+    y = sum(u1 * u2)
+    """
+
+    u1 = Input()
+    u2 = Input()
+    y = Output()
+
+    def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
+        common_shape(*u)
+        return {"y": np.sum(u.u1 * u.u2)}

@@ -1,8 +1,8 @@
-"""The rule for shapes in elementwise blocks."""
+"""Rules that many blocks share: shapes, the order of limits, and initial values."""
 
 import numpy as np
 
-from loopwright.blocks.block import Signal
+from loopwright.blocks.block import Block, Signal, Values
 from loopwright.compiler.indexing import Shape
 
 
@@ -12,3 +12,18 @@ def common_shape(*values: Signal) -> Shape:
     if len(shapes) > 1:
         raise ValueError(f"the shapes {' and '.join(map(str, shapes))} do not match. Only a scalar fits any shape.")
     return shapes[0] if shapes else ()
+
+
+def in_order(**limits: Signal) -> Values:
+    """The requirement that the first of two named limits is not above the second. An absent limit asks nothing."""
+    (low, lower), (high, upper) = limits.items()
+    if lower is None or upper is None:
+        return {}
+    common_shape(lower, upper)
+    return {f"'{low}' must not be above '{high}'": lower <= upper}
+
+
+def initial_of(block: Block, name: str = "y") -> Signal:
+    """What `initial` gives to a block with one state, or none."""
+    value = block.initial.get(name) if isinstance(block.initial, dict) else block.initial
+    return 0.0 if value is None else value

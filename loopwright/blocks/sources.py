@@ -5,6 +5,7 @@ from pydantic import Field, PositiveFloat
 
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Output
+from loopwright.blocks.shapes import common_shape
 from loopwright.blocks.types import Array
 
 
@@ -66,3 +67,21 @@ class Pulse(Block):
     def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
         since = t - self.at if self.period is None else (t - self.at) % self.period
         return {"y": np.where((t >= self.at) & (since < self.width), self.height, 0)}
+
+
+class Sine(Block):
+    """A sine wave.
+
+    y = bias + amplitude sin(omega t + phase)
+    """
+
+    omega: Array = Field(1.0, description="The frequency, in rad/s.")
+    amplitude: Array = Field(1.0, description="The distance from the middle to a peak.")
+    phase: Array = Field(0.0, description="The angle at time zero, in radians.")
+    bias: Array = Field(0.0, description="The middle of the wave.")
+
+    y = Output()
+
+    def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
+        common_shape(self.omega, self.amplitude, self.phase, self.bias)
+        return {"y": self.bias + self.amplitude * np.sin(self.omega * t + self.phase)}
