@@ -2,6 +2,7 @@
 
 from loopwright.library.approximators import (
     Approximator,
+    FuzzySystem,
     Linear,
     Perceptron,
     Polynomial,
@@ -9,15 +10,24 @@ from loopwright.library.approximators import (
     Regressor,
     TakagiSugeno,
 )
-from loopwright.library.learning import Parameters
+from loopwright.library.fitting import fit
+from loopwright.library.keeping import freeze, learned
+from loopwright.library.learning import GradientDescent, Learner, Parameters, RecursiveLeastSquares
 
 __all__ = [
     "Approximator",
+    "FuzzySystem",
+    "GradientDescent",
+    "Learner",
     "Linear",
     "Parameters",
     "Perceptron",
     "Polynomial",
     "RadialBasis",
+    "RecursiveLeastSquares",
     "Regressor",
     "TakagiSugeno",
+    "fit",
+    "freeze",
+    "learned",
 ]

@@ -1,9 +1,10 @@
 """What every approximator is: a function of an input and of named groups of parameters."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 from math import prod
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -14,8 +15,14 @@ from loopwright.blocks.types import Array, Bound
 from loopwright.compiler import RowFunction, jacobian
 from loopwright.compiler.graph import Floats
 from loopwright.compiler.indexing import Shape
-from loopwright.errors import suggest
-from loopwright.library.approximators.data import as_rows
+from loopwright.errors import LoopwrightError, suggest
+from loopwright.files import FilePath
+from loopwright.library.approximators.data import Errors, Samples, as_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from loopwright.library.fitting import Report
 
 MOST_PARAMETERS = 10_000_000
 
@@ -84,6 +91,10 @@ class Approximator(Block, abstract=True):
         chosen = self.linear_groups() if self.tuned is None else self.shapes() if self.tuned == "all" else self.tuned
         return tuple(name for name in self.shapes() if name in chosen)
 
+    def is_linear(self) -> bool:
+        """Whether the output is linear in `theta`."""
+        return set(self.tuned_groups()) <= set(self.linear_groups())
+
     @property
     def size(self) -> int:
         """The length of `theta`."""
@@ -105,6 +116,22 @@ class Approximator(Block, abstract=True):
             for (name, shape), start in zip(shapes.items(), starts, strict=False)
         }
 
+    def flat_bounds(self, bounds: Mapping[str, Any] | None = None) -> tuple[Floats, Floats]:
+        """The bounds of `theta`, from a pair (lower, upper) for some groups and the safe bounds of the others."""
+        self.check_names(bounds or {})
+        pairs, shapes = {**self.safe_bounds(), **(bounds or {})}, self.shapes()
+        lower, upper = dict.fromkeys(shapes, -np.inf), dict.fromkeys(shapes, np.inf)
+        for name, (low, high) in pairs.items():
+            for side, bound in ((lower, low), (upper, high)):
+                if bound is not None:
+                    check_shape(f"a bound of {name}", bound, shapes[name])
+                    side[name] = bound
+        return self.flatten(lower), self.flatten(upper)
+
+    def with_theta(self, theta: Any) -> Self:
+        """A copy that stores what a vector of the tuned groups holds."""
+        return self.with_groups(self.unflatten(np.asarray(theta)))
+
     # The function.
 
     def scaled(self, u: Signal) -> Signal:
@@ -117,6 +144,18 @@ class Approximator(Block, abstract=True):
         z = z if self.shift is None else z - self.shift
         return z if self.scale is None else z / self.scale
 
+    def unscaled(self, z: Floats) -> Floats:
+        """The inputs that the structure sees as `z`."""
+        return z * (1.0 if self.scale is None else self.scale) + (0.0 if self.shift is None else self.shift)
+
+    def rescaled(self, shift: Floats, scale: Floats) -> Self:
+        """A copy with another scaling of its inputs."""
+        return self.replace(shift=shift, scale=scale)
+
+    def span(self) -> Floats:
+        """The lowest inputs that the structure is laid out for, and the highest."""
+        return self.unscaled(np.outer([-1.0, 1.0], np.ones(self.input_count)))
+
     def evaluate(self, u: Signal, groups: Groups | None = None) -> Signal:
         """The output at one input: a scalar if there is one output. Groups not given have their stored values."""
         y = self.function(self.scaled(u), {**self.groups(), **(groups or {})})
@@ -127,6 +166,8 @@ class Approximator(Block, abstract=True):
         given = dict(groups or {})
         return jacobian(lambda theta: self.evaluate(u, given | self.unflatten(theta)), self.flatten(given))
 
+    # Data.
+
     def predict(self, x: Any) -> Floats:
         """The output for each row of `x`."""
         groups = self.groups()
@@ -135,6 +176,43 @@ class Approximator(Block, abstract=True):
         )
         y: Floats = rows(*groups.values(), as_rows(x, "x", self.input_count))
         return y
+
+    def samples(self, pair: Any, name: str = "") -> Samples:
+        """A pair (x, y), checked against the numbers of inputs and outputs."""
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise LoopwrightError(f"'{name}' must be a pair (x, y), not {pair!r:.60}.")
+        return Samples.checked(pair[0], pair[1], self.input_count, self.output_count, name and f"{name} ")
+
+    def errors(self, x: Any, y: Any) -> Errors:
+        """How far the outputs at the rows of `x` are from the rows of `y`."""
+        x, y = self.samples((x, y))
+        return Errors.of(y - self.predict(x).reshape(y.shape))
+
+    @cached_property
+    def report(self) -> "Report":
+        """How the fit went. `fit` leaves this on the model that it returns. Copies and files do not keep it."""
+        raise AttributeError("Only a model that `fit` returned has a report.")
+
+    def plot(
+        self,
+        file: FilePath | None = None,
+        *,
+        over: Any = None,
+        data: Any = None,
+        inputs: Sequence[int] | None = None,
+        at: Any = None,
+        output: int = 0,
+        axes: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw an output as a curve over one input, or as a surface over two, and save any `file`.
+
+        `over` is (lower, upper) and `data` is (x, y). Other inputs are held at the point `at`, or else mid-range.
+        """
+        from loopwright.library.approximators import plots
+
+        axes = plots.plot_function(self, over, data, inputs, at, output, axes)
+        plots.save(axes.figure, file)
+        return axes
 
     # The block.
 
@@ -167,9 +245,9 @@ class Approximator(Block, abstract=True):
             )
         self.check_names(self.tuned if isinstance(self.tuned, tuple) else ())
         for name, value in self.stored().items():
-            _check_shape(name, value, shapes[name])
+            check_shape(name, value, shapes[name])
         for name in ("lower", "upper", "shift", "scale"):
-            _check_shape(name, getattr(self, name), (self.input_count,))
+            check_shape(name, getattr(self, name), (self.input_count,))
         return {
             "'tuned' must name at least one group": self.tuned != (),
             "'scale' must be positive": self.scale is None or self.scale > 0,
@@ -182,7 +260,7 @@ class Approximator(Block, abstract=True):
                 raise self._refusal([f"there is no group '{name:.60}'. {suggest(name, self.shapes())}"])
 
 
-def _check_shape(name: str, value: Any, shape: Shape) -> None:
+def check_shape(name: str, value: Any, shape: Shape) -> None:
     """Only a number and leading axes of length one may stretch: a row per input is too easily taken for a column."""
     given = np.shape(value)
     if given and (given != shape[-len(given) :] or prod(given) != prod(shape)):

@@ -1,6 +1,6 @@
 """Checking tables of data."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,3 +27,31 @@ def as_rows(data: Any, name: str, width: int) -> Floats:
             f"Remove or fill the {len(bad)} row(s) that hold NaN or infinity."
         )
     return rows
+
+
+class Samples(NamedTuple):
+    """Inputs and targets, with a row for each sample."""
+
+    x: Floats
+    y: Floats
+
+    @staticmethod
+    def checked(x: Any, y: Any, inputs: int, outputs: int, prefix: str = "") -> "Samples":
+        samples = Samples(as_rows(x, f"{prefix}x", inputs), as_rows(y, f"{prefix}y", outputs))
+        if len(samples.x) != len(samples.y) or not len(samples.x):
+            raise LoopwrightError(
+                f"'{prefix}x' has shape {np.shape(x)} and '{prefix}y' has shape {np.shape(y)}. "
+                "Give both the same number of rows, at least one."
+            )
+        return samples
+
+
+class Errors(NamedTuple):
+    """The mean squared error and the largest absolute error, over all samples and outputs."""
+
+    mse: float
+    largest: float
+
+    @staticmethod
+    def of(residuals: Floats) -> "Errors":
+        return Errors(float(np.mean(residuals**2)), float(np.max(abs(residuals))))

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from loopwright.blocks.block import Signal, Values
-from loopwright.blocks.types import Array
+from loopwright.blocks.types import Array, as_array
 from loopwright.compiler.indexing import Shape
 from loopwright.library.approximators.base import Groups
 from loopwright.library.approximators.partition import Partition, on_grid, relative_heights
@@ -26,7 +26,10 @@ class _Gaussians(Partition):
     @classmethod
     def scattered(cls, points: Any, spreads: Any = 1.0, **parameters: Any) -> Self:
         """A rule at each row of `points`. `spreads` is one number, or one for each input."""
-        centres = np.array(cls(centres=np.transpose(points), layout="scattered").centres)
+        try:
+            centres = np.atleast_2d(np.transpose(as_array(points)))
+        except ValueError as error:
+            raise cls._refusal([f"'points' is {points!r:.60}: {error}."]) from None
         return cls(centres=centres, spreads=cls._by_row(spreads, centres.shape), layout="scattered", **parameters)
 
     @property

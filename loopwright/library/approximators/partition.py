@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -10,8 +10,13 @@ from pydantic import Field, PositiveInt
 from loopwright.blocks.block import Signal, Values
 from loopwright.blocks.types import Array, Matrix
 from loopwright.compiler import Tracer, stop_gradient
+from loopwright.compiler.graph import Floats
 from loopwright.compiler.indexing import Shape
+from loopwright.files import FilePath
 from loopwright.library.approximators.base import MOST_PARAMETERS, Approximator, Groups
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _FARTHEST = 1e6
 """How many spreads away an input may seem. Much further, rounding would make all the centres equally near."""
@@ -39,7 +44,7 @@ class Partition(Approximator, abstract=True):
         first = np.where(counts > 1, lower, (lower + upper) / 2)
         centres = first[:, None] + spacing[:, None] * np.minimum(np.arange(counts.max()), counts[:, None] - 1)
         spreads = cls._by_row(cls._spread_for(spacing, more) if spreads is None else spreads, centres.shape)
-        uneven = {"counts": tuple(counts.tolist())} if len(set(counts)) > 1 else {}
+        uneven: Values = {"counts": tuple(counts.tolist())} if len(set(counts)) > 1 else {}
         model = cls(centres=centres, spreads=spreads, **uneven, **more)
         if not clip:
             return model
@@ -93,6 +98,27 @@ class Partition(Approximator, abstract=True):
 
     def safe_bounds(self) -> dict[str, tuple[Any, Any]]:
         return {"spreads": (_NARROWEST * self.groups()["spreads"], None)}
+
+    def rescaled(self, shift: Floats, scale: Floats) -> Self:
+        """A copy with another scaling, whose sets still cover the same inputs."""
+        zero, one = ((self.unscaled(np.full(self.input_count, z)) - shift) / scale for z in (0.0, 1.0))
+        origin, stretch = (values[list(self.premises), None] for values in (zero, one - zero))
+        moved = {"centres": origin + stretch * self.centres, "spreads": stretch * self.groups()["spreads"]}
+        return self.replace(shift=shift, scale=scale, **moved)
+
+    def span(self) -> Floats:
+        ends = np.outer([-1.0, 1.0], np.ones(self.input_count))
+        spreads = self.groups()["spreads"]
+        ends[:, list(self.premises)] = np.min(self.centres - spreads, axis=1), np.max(self.centres + spreads, axis=1)
+        return self.unscaled(ends)
+
+    def plot_sets(self, file: FilePath | None = None, *, over: Any = None) -> "Figure":
+        """Draw each input's membership functions, and save any `file`. `over` is (lower, upper)."""
+        from loopwright.library.approximators import plots
+
+        figure = plots.plot_sets(self, over)
+        plots.save(figure, file)
+        return figure
 
     def distances(self, z: Signal, groups: Groups) -> Signal:
         """How many spreads each input lies above each of its centres."""

@@ -45,6 +45,9 @@ class Perceptron(Approximator):
     def linear_groups(self) -> tuple[str, ...]:
         return ("weights", "biases")
 
+    def is_linear(self) -> bool:
+        return self.output_activation == "linear" and super().is_linear()
+
     def stored(self) -> Values:
         return {name: self.parameters[name] if name in self.parameters else self._drawn(name) for name in self.shapes()}
 

@@ -8,6 +8,8 @@ from loopwright.errors import DiagramError, suggest
 
 MODULES: dict[str, str] = {
     # The name of each example, and the module that holds its function.
+    "plant_identification": "learning",
+    "time_varying_line": "learning",
 }
 
 
