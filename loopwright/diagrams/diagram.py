@@ -18,6 +18,7 @@ from loopwright.errors import DiagramError, suggest
 from loopwright.files import FilePath
 
 if TYPE_CHECKING:
+    from loopwright.diagrams.drawing import Opened
     from loopwright.diagrams.subsystem import Subsystem
 
 
@@ -235,6 +236,23 @@ class Diagram:
         from loopwright.diagrams.storage import save
 
         save(self, path)
+
+    def draw(self, path: FilePath, opened: Opened = False) -> None:
+        """Write a drawing as .svg, .png, .pdf, .dot, .mmd or .txt. `opened` is True, or some paths of subsystems."""
+        from loopwright.diagrams.drawing import draw
+
+        draw(self, path, opened)
+
+    def describe(self, opened: Opened = True) -> str:
+        """A table of the blocks with their ports, types and rates, and then the order of execution."""
+        from loopwright.diagrams.drawing import describe
+
+        return describe(self, opened)
+
+    def _repr_svg_(self) -> str:
+        from loopwright.diagrams.drawing import to_svg
+
+        return to_svg(self)
 
 
 def _as_block(name: str, block: Any) -> Block:

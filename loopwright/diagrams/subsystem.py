@@ -55,6 +55,9 @@ class Composite(Block, abstract=True):
         inputs: dict[str, Port] = {name: block.input_port() for name, block in blocks if isinstance(block, Inport)}
         return inputs | {name: _as_output(block.input_port()) for name, block in blocks if isinstance(block, Outport)}
 
+    def _repr_svg_(self) -> str:
+        return self.inside._repr_svg_()
+
 
 def _as_output(port: Input) -> Output:
     return Output(shape=port.shape, unit=port.unit, kind=port.kind)

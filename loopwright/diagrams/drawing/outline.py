@@ -1,0 +1,182 @@
+"""What there is to show of a diagram, in any format: its blocks, their pins, and what the checks know of each wire."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from loopwright.blocks.block import Block
+from loopwright.blocks.boundary import Outport
+from loopwright.blocks.ports import Input, Port, State
+from loopwright.diagrams.diagram import Diagram, End
+from loopwright.diagrams.flattening import Rate
+from loopwright.diagrams.linking import link
+from loopwright.diagrams.subsystem import MAX_NESTING, Composite
+from loopwright.diagrams.system import System
+from loopwright.errors import DiagramError, LoopwrightError, suggest
+
+Opened = bool | str | Iterable[str]
+"""Which subsystems show their insides: none, all, or those at some paths."""
+
+T = TypeVar("T")
+
+
+class Pin(NamedTuple):
+    """Where a wire meets a block. An input has a pin for each wire into it, so that signals never merge."""
+
+    path: str
+    port: str
+    source: "Pin | None" = None
+    is_output: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.path}.{self.port}"
+
+
+class Traits(NamedTuple):
+    """What an output carries."""
+
+    shape: tuple[int, ...] = ()
+    type: Port = Port()
+    rate: Rate | None = None
+
+    @property
+    def is_parameters(self) -> bool:
+        return self.type.kind == "parameters"
+
+
+@dataclass
+class Item:
+    path: str
+    block: Block
+    inputs: list[Pin]
+    outputs: dict[Pin, Traits]
+    has_state: bool = False
+    has_several_ports: bool = False
+    inside: "Level | None" = None
+    """Set on an opened subsystem."""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def has_one_wire_per_port(self) -> bool:
+        return len({pin.port for pin in self.inputs}) == len(self.inputs)
+
+    @property
+    def rate(self) -> Rate | None:
+        """The rate that all the outputs share."""
+        rates = {traits.rate for traits in self.outputs.values()}
+        return rates.pop() if len(rates) == 1 else None
+
+
+@dataclass
+class Level:
+    """The blocks of a diagram, or of one subsystem, by path."""
+
+    items: dict[str, Item] = field(default_factory=dict)
+
+    def wires(self) -> Iterator[tuple[Pin, Pin]]:
+        return ((pin.source, pin) for item in self.items.values() for pin in item.inputs if pin.source)
+
+    def traits(self, output: Pin) -> Traits:
+        return self.items[output.path].outputs[output]
+
+    def walk(self) -> Iterator[Item]:
+        """The items here and in opened subsystems."""
+        for item in self.items.values():
+            yield item
+            yield from item.inside.walk() if item.inside else ()
+
+
+class Outline:
+    """A diagram and the outcome of its checks. `system` is None if it fails them, and `problem` says why."""
+
+    def __init__(self, diagram: Diagram) -> None:
+        self.diagram, self.problem = diagram, ""
+        self.system: System | None = None
+        try:
+            self.system = link(diagram)
+        except LoopwrightError as error:
+            self.problem = str(error)
+        self.subsystems = dict(_subsystems(diagram, ""))
+
+    def level(self, path: str = "", opened: Opened = False) -> Level:
+        """The top level, or the inside of the subsystem at a path."""
+        if isinstance(opened, bool):
+            paths = set(self.subsystems if opened else ())
+        elif isinstance(opened, Iterable):
+            paths = {self._known(each) for each in ([opened] if isinstance(opened, str) else opened)}
+            paths |= {each.rsplit("/", up)[0] for each in paths for up in range(1, each.count("/") + 1)}
+        else:
+            raise DiagramError(f"'opened' must be True, False or paths of subsystems, not {opened!r:.60}.")
+        return self._level(path and self._known(path), paths)
+
+    def _known(self, path: str) -> str:
+        if not isinstance(path, str) or path not in self.subsystems:
+            raise DiagramError(f"There is no subsystem '{path!s:.60}'. {suggest(path, self.subsystems)}")
+        return path
+
+    def _level(self, path: str, opened: set[str]) -> Level:
+        diagram, prefix = (self.subsystems[path], f"{path}/") if path else (self.diagram, "")
+        arriving: dict[str, list[Pin]] = defaultdict(list)
+        leaving: dict[str, list[str]] = defaultdict(list)
+        for start, end in dict.fromkeys(diagram.wires):
+            source = Pin(prefix + start.block, start.port, is_output=True)
+            arriving[end.block].append(Pin(prefix + end.block, end.port, source))
+            leaving[start.block].append(start.port)
+        level = Level()
+        for name in diagram:
+            item = self._item(prefix + name, _bound(diagram, name), arriving[name], leaving[name])
+            if item.path in opened and item.has_one_wire_per_port:
+                item.inside = self._level(item.path, opened)
+            level.items[item.path] = item
+        return level
+
+    def _item(self, path: str, block: Block, arriving: list[Pin], leaving: list[str]) -> Item:
+        declared: dict[str, Input] = attempt(block.input_ports, {})
+        inputs = []
+        for name in dict.fromkeys([*declared, *(pin.port for pin in arriving)]):
+            wired = [pin for pin in arriving if pin.port == name]
+            inputs += wired or ([Pin(path, name)] if _is_required(declared[name]) else [])
+        offered = [] if isinstance(block, Outport) else attempt(lambda: list(block.output_ports()), [])
+        names = dict.fromkeys([*offered, *leaving])
+        outputs = {Pin(path, name, is_output=True): self._traits(End(path, name)) for name in names}
+        ports: dict[str, Port] = attempt(block.ports, {})
+        has_state = path in self.subsystems or any(isinstance(port, State) for port in ports.values())
+        return Item(path, block, inputs, outputs, has_state, max(len(declared), len(inputs), len(outputs)) > 1)
+
+    def _traits(self, end: End) -> Traits:
+        signal = self.system and self.system.signals.get(self.system.flat.aliases.get(end, end))
+        return Traits(signal.node.shape, signal.type, signal.rate) if signal else Traits()
+
+
+def attempt(ask: Callable[[], T], otherwise: T) -> T:
+    """Ask a block something. One with an unresolved "$name" may be unable to answer, and must be drawn even so."""
+    try:
+        return ask()
+    except (LoopwrightError, TypeError, ValueError, AttributeError, LookupError):
+        return otherwise
+
+
+def _is_required(port: Input) -> bool:
+    return port.default is None and not port.optional
+
+
+def _bound(diagram: Diagram, name: str) -> Block:
+    stored: Block = diagram.graph.nodes[name]["block"]
+    return attempt(lambda: diagram[name], stored)
+
+
+def _subsystems(diagram: Diagram, prefix: str) -> Iterator[tuple[str, Diagram]]:
+    for name, stored in diagram.blocks.items():
+        if isinstance(stored, Composite) and prefix.count("/") < MAX_NESTING:
+            inside = _inside(_bound(diagram, name))
+            if inside is not None:
+                yield prefix + name, inside
+                yield from _subsystems(inside, f"{prefix}{name}/")
+
+
+def _inside(block: Block) -> Diagram | None:
+    return attempt(lambda: block.inside, None) if isinstance(block, Composite) else None
