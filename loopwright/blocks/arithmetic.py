@@ -7,7 +7,7 @@ from pydantic import Field
 
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Input, Output, Port
-from loopwright.blocks.shapes import common_shape
+from loopwright.blocks.shapes import common_shape, wire_shape
 from loopwright.blocks.types import Array
 
 MAX_PORTS = 10_000
@@ -23,6 +23,8 @@ class Sum(Block):
     """Adds and subtracts its inputs.
 
     y = +-u1 +- u2 ...
+
+    It works element by element, even with one input, whose elements Simulink would add up. `Dot` with 1 does that.
     """
 
     signs: str = Field("++", pattern=r"^[-+]+$", description="A + or - for each input.")
@@ -61,6 +63,8 @@ class Gain(Block):
     """Multiplies by a number, element by element by a vector, or from the left by a matrix.
 
     y = k u
+
+    A matrix with one column takes a scalar, and one with one row gives a scalar.
     """
 
     k: Array = Field(1.0, description="The gain.")
@@ -69,10 +73,17 @@ class Gain(Block):
     y = Output()
 
     def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
-        if np.ndim(self.k) == 2:
-            return {"y": self.k @ u.u}
-        common_shape(self.k, u.u)
-        return {"y": self.k * u.u}
+        if np.ndim(self.k) != 2:
+            common_shape(self.k, u.u)
+            return {"y": self.k * u.u}
+        (rows, columns), operand = self.k.shape, np.atleast_1d(u.u)
+        if len(operand) != columns or operand.ndim > 2:
+            raise ValueError(
+                f"a gain of shape {self.k.shape} takes shape {wire_shape(columns)}, not {u.u.shape}. "
+                "To multiply element by element, use a Product."
+            )
+        product = self.k @ operand
+        return {"y": product.reshape(wire_shape(rows)) if operand.ndim == 1 else product}
 
 
 class Dot(Block):

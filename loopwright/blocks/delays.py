@@ -10,6 +10,8 @@ from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Input, Output, Port, State
 from loopwright.blocks.shapes import common_shape, initial_of
 
+_MAX_SAMPLES = 1_000_000
+
 
 class ZeroOrderHold(Block):
     """Samples its input at each hit, and holds it until the next.
@@ -77,3 +79,66 @@ class TransportDelay(Block):
 
     def caption(self) -> str:
         return "Delay"
+
+
+def _past(x: Signals, u: Signals, count: int) -> Signal:
+    """The last `count` inputs, oldest first."""
+    shape = (count, *u.u.shape)
+    if x.past.shape not in ((), shape):
+        raise ValueError(f"'initial' has shape {x.past.shape}. Give one number, or past inputs of shape {shape}.")
+    return np.broadcast_to(x.past, shape)
+
+
+def _shifted(x: Signals, u: Signals, count: int) -> Signal:
+    return np.concatenate([_past(x, u, count), u.u[np.newaxis]])
+
+
+class TappedDelay(Block):
+    """Its input at the last few hits, with one element, or one row, for each.
+
+    y[k] = [u[k - taps], ..., u[k - 1]]
+
+    The inputs before the first hit are `initial`: one number, or all of them with the oldest first.
+    """
+
+    taps: int = Field(4, ge=1, le=_MAX_SAMPLES, description="The number of past inputs.")
+    newest_first: bool = Field(False, description="Whether the output is in the opposite order.")
+    include_current: bool = Field(False, description="Whether the output also holds u[k].")
+
+    u = Input()
+    past = State()
+    y = Output()
+
+    def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
+        line = (_shifted if self.include_current else _past)(x, u, self.taps)
+        return {"y": line[::-1] if self.newest_first else line}
+
+    def updates(self, t: Signal, x: Signals, u: Signals) -> Values:
+        return {"past": _shifted(x, u, self.taps)[1:]}
+
+
+class MovingAverage(Block):
+    """The mean of its input over the last few hits, or over a length of time, for each element.
+
+    y[k] = (u[k] + ... + u[k - samples + 1]) / samples, or y' = (u(t) - u(t - duration)) / duration
+
+    The input before the start counts as `initial`.
+    """
+
+    samples: int | None = Field(None, ge=1, le=_MAX_SAMPLES, description="The number of hits to average over.")
+    duration: PositiveFloat | None = Field(None, allow_inf_nan=False, description="The time to average over.")
+
+    def ports(self) -> dict[str, Port]:
+        return {"u": Input(), **({"past": State(), "y": Output()} if self.samples else {"y": State(output=True)})}
+
+    def requirements(self) -> Values:
+        return {"give either 'samples' or 'duration'": (self.samples is None) != (self.duration is None)}
+
+    def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
+        return {"y": np.mean(self.updates(t, x, u)["past"], axis=0)} if self.samples else {}
+
+    def updates(self, t: Signal, x: Signals, u: Signals) -> Values:
+        return {"past": _shifted(x, u, self.samples)[1:]} if self.samples else {}
+
+    def derivatives(self, t: Signal, x: Signals, u: Signals) -> Values:
+        return {} if self.samples else {"y": (u.u - run.delayed(u.u, self.duration, initial_of(self))) / self.duration}

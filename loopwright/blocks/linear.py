@@ -1,14 +1,14 @@
 """Linear systems: the integrator, transfer functions and state space."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Direction, Event, Input, Output, Port, State
-from loopwright.blocks.shapes import common_shape, in_order, initial_of
-from loopwright.blocks.types import Bound, Vector, as_array
+from loopwright.blocks.shapes import common_shape, in_order, initial_of, wire_shape
+from loopwright.blocks.types import Array, Bound, Matrix, Vector, as_array
 
 
 def _without_leading_zeros(coefficients: Any) -> Any:
@@ -122,3 +122,130 @@ class TransferFunction(_Rational):
 
     def requirements(self) -> Values:
         return {"the first coefficient of 'den' must not be zero": self.den[0] != 0}
+
+
+def _roots(value: Any) -> Any:
+    """Real roots as a vector, and others as rows of a real and an imaginary part, which is how a file holds them."""
+    items = [np.asarray(item).tolist() for item in (value if isinstance(value, list | tuple) else np.atleast_1d(value))]
+    pairs = as_array([(item.real, item.imag) if isinstance(item, int | float | complex) else item for item in items])
+    if pairs.size and pairs.shape[1:] != (2,):
+        raise ValueError("expected a list of numbers, or of pairs [real, imaginary]")
+    if not pairs.size:
+        return []
+    return pairs if pairs[:, 1].any() else as_array(pairs[:, 0])
+
+
+Roots = Annotated[Any, PlainValidator(_roots), WithJsonSchema({"type": ["array", "number"]})]
+
+
+def _expanded(roots: Signal) -> tuple[Signal, Signal]:
+    """The real and imaginary parts of the monic polynomial that has these roots."""
+    real, imaginary = np.ones(1), np.zeros(1)
+    for root in roots:
+        a, b = root if np.ndim(root) else (root, 0.0)
+        real, imaginary = (
+            np.append(real, 0.0) - np.append(0.0, a * real - b * imaginary),
+            np.append(imaginary, 0.0) - np.append(0.0, a * imaginary + b * real),
+        )
+    return real, imaginary
+
+
+def _come_in_pairs(roots: Signal) -> Signal:
+    if np.ndim(roots) < 2:
+        return True
+    # The polynomial of the roots' negated sizes bounds each coefficient, and so the rounding in it.
+    scale, _ = _expanded(-np.hypot(roots[:, 0], roots[:, 1]))
+    return abs(_expanded(roots)[1]) <= 1e-9 * scale
+
+
+class ZeroPoleGain(_Rational):
+    """A transfer function given by its roots, in s, or in z when the block has its own sample time.
+
+    y = gain (s - zeros[0]) (s - zeros[1]) ... / ((s - poles[0]) (s - poles[1]) ...) u
+
+    Complex roots come with their conjugates, and a file holds each as [real, imaginary]. The states are those of
+    `TransferFunction`, and start at 0.
+    """
+
+    zeros: Roots = Field([], description="The roots of the numerator.")
+    poles: Roots = Field([-1.0], description="The roots of the denominator.")
+    gain: float = Field(1.0, allow_inf_nan=False, description="The factor before the fraction, not the steady gain.")
+
+    def polynomials(self) -> tuple[Signal, Signal]:
+        return self.gain * _expanded(self.zeros)[0], _expanded(self.poles)[0]
+
+    def requirements(self) -> Values:
+        return {
+            f"each complex root in '{name}' needs its conjugate there too": _come_in_pairs(roots)
+            for name, roots in (("zeros", self.zeros), ("poles", self.poles))
+        }
+
+
+class Matrices(NamedTuple):
+    """The matrices of x' = A x + B u and y = C x + D u. A flat list for B, or for D, stands for one input."""
+
+    A: Signal
+    B: Signal | None
+    C: Signal
+    D: Signal | None
+
+    @classmethod
+    def checked(cls, A: Signal, B: Signal | None, C: Signal | None, D: Signal) -> "Matrices":
+        """Raises ValueError if the sizes disagree. Without C the outputs are the states, and D is None if all zero."""
+        states = len(A)
+        B = B.T if B is not None and B.shape == (1, states) and states > 1 else B
+        C = np.eye(states) if C is None else C
+        outputs, inputs = len(C), 0 if B is None else B.shape[1]
+        if np.ndim(D) < 2 and np.size(D) == outputs * inputs and 1 in (outputs, inputs):
+            D = np.reshape(D, (outputs, inputs))
+        is_direct = bool(np.any(D != 0))
+        system = cls(A, B, C, D if is_direct or np.ndim(D) else None)
+        needed = (states, states), (states, inputs), (outputs, states), (outputs, inputs)
+        for name, matrix, shape in zip(cls._fields, system, needed, strict=True):
+            if matrix is not None and np.shape(matrix) != shape:
+                sizes = f"states: {states}, inputs: {inputs}, outputs: {outputs}"
+                raise ValueError(f"'{name}' has shape {np.shape(matrix)}, where {shape} is needed ({sizes}).")
+        return system if is_direct else system._replace(D=None)
+
+    def input_ports(self) -> dict[str, Port]:
+        return {} if self.B is None else {"u": Input(shape=wire_shape(self.B.shape[1]))}
+
+    def motion(self, state: Signal, u: Signals) -> Signal:
+        return self.A @ state if self.B is None else self.A @ state + self.B @ np.ravel(u.u)
+
+    def output(self, state: Signal, u: Signals) -> Signal:
+        value = self.C @ state if self.D is None else self.C @ state + self.D @ np.ravel(u.u)
+        return value.reshape(wire_shape(len(self.C)))
+
+
+class StateSpace(_Linear):
+    """A linear system in state space, which is discrete when the block has its own sample time.
+
+    x' = A x + B u, or x[k + 1] = A x[k] + B u[k]
+    y = C x + D u
+
+    x starts at `initial`, and is an output too. With one input, or one output, that signal is a scalar.
+    """
+
+    A: Matrix = Field(description="How the states drive each other.")
+    B: Matrix | None = Field(None, description="How the inputs drive the states. Without it there is no input.")
+    C: Matrix | None = Field(None, description="How the states reach the outputs. By default they are the outputs.")
+    D: Array = Field(0.0, description="How the inputs reach the outputs directly.")
+
+    def matrices(self) -> Matrices:
+        return Matrices.checked(self.A, self.B, self.C, self.D)
+
+    def ports(self) -> dict[str, Port]:
+        system = self.matrices()
+        output = Output(shape=wire_shape(len(system.C)))
+        return system.input_ports() | {"y": output, "x": State(shape=(len(self.A),), output=True)}
+
+    def requirements(self) -> Values:
+        self.matrices()
+        return {}
+
+    def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
+        return {"y": self.matrices().output(x.x, u)}
+
+    def advance(self, x: Signals, u: Signals) -> Values:
+        return {"x": self.matrices().motion(x.x, u)}

@@ -1,14 +1,14 @@
 """The PID controller, and the filtered derivative on its own."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Input, Output, Port, State
-from loopwright.blocks.shapes import common_shape, in_order
-from loopwright.blocks.types import Array, Bound
+from loopwright.blocks.shapes import common_shape, in_order, only_for
+from loopwright.blocks.types import Array, Bound, Initial
 
 
 def _filter_requirements(block: Block, n: Signal, unused: Signal = False) -> Values:
@@ -56,8 +56,8 @@ class PID(Block):
 
     The input is the error. With `b` or `c`, the inputs are `reference` and `measured` instead, and the three terms see
     b reference - measured, reference - measured and c reference - measured. It acts on each element of a vector, and
-    advances by forward Euler when sampled. The states `integral` and `filter` include their gains and start at 0; for
-    a starting output, set `initial={"integral": ...}`. Unlike Simulink's, limits come with anti-windup by default.
+    advances by forward Euler when sampled. The states `integral` and `filter` include their gains and start at 0. A
+    single `initial` sets the integral alone. Unlike Simulink's, limits come with anti-windup by default.
     """
 
     kp: Array = Field(1.0, description="The proportional gain.")
@@ -74,6 +74,9 @@ class PID(Block):
     kb: Array = Field(1.0, description="The gain of back-calculation, in 1/s.")
     b: Array | None = Field(None, description="The reference's weight in the proportional term; 1 if only c is given.")
     c: Array | None = Field(None, description="The reference's weight in the derivative term; 1 if only b is given.")
+    initial: Annotated[Initial, only_for("integral", scalars_only=True)] = Field(
+        None, description="The integral term at the start, or both states by name or in order."
+    )
 
     def _is_weighted(self) -> bool:
         return self.b is not None or self.c is not None

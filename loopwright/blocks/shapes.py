@@ -1,6 +1,7 @@
 """Rules that many blocks share: shapes, the order of limits, and initial values."""
 
 import numpy as np
+from pydantic import AfterValidator
 
 from loopwright.blocks.block import Block, Signal, Values
 from loopwright.compiler.indexing import Shape
@@ -14,6 +15,11 @@ def common_shape(*values: Signal) -> Shape:
     return shapes[0] if shapes else ()
 
 
+def wire_shape(size: int) -> Shape:
+    """The shape of a linear block's signal with so many elements: one is a scalar."""
+    return () if size == 1 else (size,)
+
+
 def in_order(**limits: Signal) -> Values:
     """The requirement that the first of two named limits is not above the second. An absent limit asks nothing."""
     (low, lower), (high, upper) = limits.items()
@@ -23,7 +29,17 @@ def in_order(**limits: Signal) -> Values:
     return {f"'{low}' must not be above '{high}'": lower <= upper}
 
 
-def initial_of(block: Block, name: str = "y") -> Signal:
+def initial_of(block: Block, name: str = "y", default: float = 0.0) -> Signal:
     """What `initial` gives to a block with one state, or none."""
     value = block.initial.get(name) if isinstance(block.initial, dict) else block.initial
-    return 0.0 if value is None else value
+    return default if value is None else value
+
+
+def only_for(state: str, scalars_only: bool = False) -> AfterValidator:
+    """Makes an `initial` that names no state set this one, in a block whose other states are its own bookkeeping."""
+
+    def named(value: Signal) -> Signal:
+        is_meant = isinstance(value, float) or (isinstance(value, np.ndarray) and not scalars_only)
+        return {state: value} if is_meant else value
+
+    return AfterValidator(named)

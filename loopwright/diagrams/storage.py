@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from loopwright.blocks.samples import beside
 from loopwright.blocks.types import Name
 from loopwright.blocks.values import explain, plain
 from loopwright.diagrams.diagram import Diagram, blaming
@@ -32,11 +33,13 @@ class _File(BaseModel):
 
 def load(path: FilePath) -> Diagram:
     """Read a diagram file. Nothing that the file names is run or imported."""
-    return from_data(read_json(path))
+    with beside(path):
+        return from_data(read_json(path))
 
 
 def save(diagram: Diagram, path: FilePath) -> None:
-    write_text(path, to_text(diagram))
+    with beside(path):
+        write_text(path, to_text(diagram))
 
 
 def from_data(data: Any) -> Diagram:

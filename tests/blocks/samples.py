@@ -1,0 +1,59 @@
+"""What `test_every_block.py` needs to know of a block beyond its defaults and its declared ports.
+
+A block with no row here is tried with its default numbers nudged, and a sine wave of the declared shape on each input.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from loopwright import blocks
+
+
+@dataclass
+class Sample:
+    parameters: dict = field(default_factory=dict)
+    inputs: dict = field(default_factory=dict)
+    """By port: a shape, as a tuple, or the block that drives it. An optional input is wired only if it is here."""
+    sizes: dict = field(default_factory=dict)
+    """The value of each named size in the ports' shapes. Others are 3."""
+
+
+OSCILLATOR = {"A": [[0, 1], [-2, -0.5]], "B": [0, 1], "C": [1, 0]}
+PENDULUM = blocks.Equations(
+    inputs=["u"], states={"a": 0.3, "w": 0}, derivatives={"a": "w", "w": "u - sin(a)"}, outputs={"y": "a"}
+)
+INSIDE = {"u": blocks.Inport(), "lag": blocks.TransferFunction(), "y": blocks.Outport()}
+
+SAMPLES = {
+    "Compare": [Sample({"op": "<="}), Sample({"to": [0.5, 0.7]}, {"u": (2,)})],
+    "Demux": [Sample({"outputs": [1, 2]}), Sample({"outputs": 3})],
+    "Equations": [Sample(PENDULUM.given())],
+    "ExtendedKalmanFilter": [
+        Sample({"model": PENDULUM, "Q": [0.1, 0.2], "initial": [0.1, 0]}),
+        Sample({"model": PENDULUM, "measures": ["y", "w"], "sample_time": 0.05}, {"measured": (2,)}),
+    ],
+    "Function": [Sample({"function": np.tanh})],
+    "Gain": [Sample({"k": 2}), Sample({"k": [[1, 2], [3, 4], [5, 6]]}, {"u": (2,)})],
+    "Gradient": [Sample({"sample_time": 0.1})],
+    "Integrator": [Sample({"lower": -np.inf, "upper": 0.1}), Sample({"reset": "either"}, {"to": ()})],
+    "KalmanFilter": [Sample(OSCILLATOR | {"R": 0.1}), Sample(OSCILLATOR | {"P0": np.eye(2), "sample_time": 0.1})],
+    "Logic": [Sample({"op": "xor", "inputs": 3}), Sample({"op": "not"})],
+    "Lookup1D": [Sample({"points": [0, 0.6, 1], "values": [1, -1, 3]}, {"u": (60,)})],
+    "Lookup2D": [Sample({"rows": [0, 0.6, 1], "columns": [0, 1], "values": [[1, 2], [0, 5], [3, 3]]})],
+    "Math": [Sample({"function": "tanh"}, {"u": (60,)})],
+    "MovingAverage": [Sample({"samples": 3, "sample_time": 0.05}, {"u": (2,)}), Sample({"duration": 0.1})],
+    "PID": [
+        Sample({"kp": [1, 2], "ki": 3, "kd": 0.1, "n": 10, "upper": 1.5}, {"u": (2,)}),
+        Sample({"ki": 1, "b": 0.5, "c": 0, "lower": 0, "anti_windup": "back-calculation", "initial": 1}),
+    ],
+    "PythonFunction": [Sample({"function": np.tanh})],
+    "Samples": [Sample({"times": [0, 0.1, 0.25], "values": np.arange(12).reshape(3, 2, 2)})],
+    "Saturation": [Sample({"lower": [0.6, 0], "upper": 0.7}, {"u": (2,)})],
+    "Select": [Sample({"index": "1:, 0"}, {"u": (3, 2)}), Sample({"index": [2, 0]}, {"u": (3,)})],
+    "StateSpace": [Sample(OSCILLATOR | {"D": 2, "initial": [1, 0]}), Sample(OSCILLATOR | {"sample_time": "1/30"})],
+    "Subsystem": [Sample({"blocks": INSIDE, "wires": [("u", "lag"), ("lag", "y")]})],
+    "TransferFunction": [Sample({"num": [1, 2], "den": [2, 1, 3]}, {"u": (60,)})],
+    "TransportDelay": [Sample({"delay": 0.1, "initial": 2}), Sample({"longest": 0.2})],
+    "ZeroPoleGain": [Sample({"zeros": [-3], "poles": [-1 + 2j, -1 - 2j, -4], "gain": 2})],
+}
