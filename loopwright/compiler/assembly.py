@@ -42,7 +42,7 @@ def _lower(routine: Routine, lanes: int) -> list[Node]:
     if routine.checked:
         groups = [[node] for node in routine.checked] if lanes > 1 else [routine.checked]
         roots.append(sum((g.reduce("sum", g.concat(group)) for group in groups), g.ZERO))
-    scalars = call_solvers(split(roots))
+    scalars = call_solvers(split(roots, lanes))
     return roll(scalars) if lanes == 1 else scalars
 
 

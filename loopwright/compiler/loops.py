@@ -9,6 +9,7 @@ from loopwright.compiler.ir import INTEGER, REAL, Builder, Value, integer, integ
 
 IDENTITIES = {"add": 0.0, "multiply": 1.0, "maximum": -inf, "minimum": inf}
 _MOST_UNROLLED = 8
+_MOST_ROWS = 6
 _SHORT_AXIS = 8
 
 
@@ -54,19 +55,42 @@ class Nest:
         across_lanes = self.axis in reduction.axes
         axes = sorted(reduction.axes, key=lambda axis: axis == self.axis)
         unrolled = not across_lanes and prod(self.shape[axis] for axis in axes) <= _MOST_UNROLLED
+        kept = dense_strides(tuple(1 if axis in reduction.axes else size for axis, size in enumerate(self.shape)))
+        start = [Stream(target, kept), *streams]
+        if across_lanes:
+            start = self._side_by_side(start, self._kept_axes(reduction.axes))
+        rows = range(0, len(start), 1 + len(streams))
 
         def inner(at: list[Stream], width: int, totals: list[Value]) -> list[Value]:
-            values = body(self._read(at[1:], width))
-            return [reduction.absorb(totals[0], [self._pad(v, width, totals[0].width, reduction) for v in values])]
+            values = [body(self._read(at[row + 1 :][: len(streams)], width)) for row in rows]
+            return [
+                reduction.absorb(total, [self._pad(value, width, total.width, reduction) for value in terms])
+                for total, terms in zip(totals, values, strict=True)
+            ]
 
         def outer(at: list[Stream], width: int, _: list[Value]) -> list[Value]:
-            start = self.builder.convert(real(reduction.identity), REAL, self.width if across_lanes else width)
-            (total,) = self._over(axes, at, width, [start], inner, unrolled)
-            self._write(at[0], width, self._fold(total, reduction) if across_lanes else total)
+            nothing = self.builder.convert(real(reduction.identity), REAL, self.width if across_lanes else width)
+            totals = self._over(axes, at, width, [nothing] * len(rows), inner, unrolled)
+            for row, total in zip(rows, totals, strict=True):
+                self._write(at[row], width, self._fold(total, reduction) if across_lanes else total)
             return []
 
-        kept = dense_strides(tuple(1 if axis in reduction.axes else size for axis, size in enumerate(self.shape)))
-        self._over(self._kept_axes(reduction.axes), [Stream(target, kept), *streams], 1, [], outer)
+        self._over(self._kept_axes(reduction.axes), start, 1, [], outer)
+
+    def _side_by_side(self, streams: list[Stream], kept: list[int]) -> list[Stream]:
+        """Make each pass take several rows, as copies of the streams, if they can share the loads of a vector."""
+        if not kept or not any(s.strides[self.axis] and not s.strides[kept[-1]] for s in streams):
+            return streams
+        axis = kept[-1]
+        rows = max(count for count in range(1, _MOST_ROWS + 1) if self.shape[axis] % count == 0)
+        if rows > 2:
+            self.width = max(self.width // 2, 1)  # Leaves a register for every running total.
+        self.shape = _scaled(self.shape, axis, 1 / rows)
+        return [
+            self._advance(stream, row, stream.strides[axis])._replace(strides=_scaled(stream.strides, axis, rows))
+            for row in range(rows)
+            for stream in streams
+        ]
 
     def _kept_axes(self, reduced: Shape) -> list[int]:
         return sorted((axis for axis in range(len(self.shape)) if axis not in reduced), key=lambda a: a == self.axis)
@@ -136,6 +160,10 @@ class Nest:
                 *(self.builder.shuffle(total, total, part) for part in (lanes[:half], lanes[half:]))
             )
         return total
+
+
+def _scaled(sizes: Shape, axis: int, factor: float) -> Shape:
+    return (*sizes[:axis], round(sizes[axis] * factor), *sizes[axis + 1 :])
 
 
 def merge_axes(shape: Shape, streams: list[Stream]) -> tuple[Shape, list[Stream]]:

@@ -7,18 +7,21 @@ import numpy as np
 from loopwright.compiler import graph as g
 from loopwright.compiler.graph import OPS, REDUCTIONS, Node
 from loopwright.compiler.memory import PARAMETERS, Slot
+from loopwright.compiler.ops import OUTLINED
 
 SMALL = 48
 """Arrays of up to this many elements become scalars. Larger ones become loops."""
+_FEWEST_COSTLY = 12
+"""From this many elements on, a costly function gains more from vectors than the trip through memory loses."""
 
 COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 _LONGEST_CHAIN = 4
 _ONE_SIDED = {"maximum": "at_least", "minimum": "at_most"}
 
 
-def split(roots: Sequence[Node]) -> list[Node]:
+def split(roots: Sequence[Node], lanes: int = 1) -> list[Node]:
     """The same values with no labels or searches, and with every small array a concat of scalars."""
-    splitter = _Splitter()
+    splitter = _Splitter(lanes)
     for node in g.walk(roots, lambda node: node.args[:1] if node.op == "surrogate" else node.args):
         splitter.lower(node)
     return [splitter.array(root) for root in roots]
@@ -31,7 +34,8 @@ def element(array: Node, position: int) -> Node:
 
 
 class _Splitter:
-    def __init__(self) -> None:
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
         self.scalars: dict[Node, list[Node]] = {}
         self.arrays: dict[Node, Node] = {}
 
@@ -52,10 +56,15 @@ class _Splitter:
                 self.scalars[node] = self.scalars[source]
             if source in self.arrays:
                 self.arrays[node] = self.arrays[source]
-        elif node.size > SMALL or node.op in ("solve", "call") or (node.op in REDUCTIONS and node.args[0].size > SMALL):
+        elif self.stays_whole(node):
             self.arrays[node] = self.as_array(node)
         else:
             self.scalars[node] = self.as_scalars(node)
+
+    def stays_whole(self, node: Node) -> bool:
+        if node.op in OUTLINED and self.lanes == 1:
+            return node.size >= _FEWEST_COSTLY
+        return node.op in ("solve", "call") or (node.args[0] if node.op in REDUCTIONS else node).size > SMALL
 
     def as_scalars(self, node: Node) -> list[Node]:
         if node.op in OPS:

@@ -101,6 +101,13 @@ def test_idiom(idiom, size):
     assert_means_the_same(IDIOMS[idiom], *args, rtol=1e-9, atol=1e-10)
 
 
+@pytest.mark.parametrize("shape", [(2, 60), (7, 31), (12, 9), (3, 6, 243), (5, 1, 17), (30, 2)])
+def test_rows_that_share_a_vector_are_summed_apart(shape):
+    rng = np.random.default_rng(0)
+    rows, vector = rng.normal(size=shape), rng.normal(size=shape[-1])
+    assert_means_the_same(lambda a, v: np.append(a @ v, np.max(a - v, axis=-1)), rows, vector, rtol=1e-12, atol=1e-13)
+
+
 def test_many_like_scalars_are_rolled_without_changing_them():
     def chain(x):
         return np.stack([np.tanh(x[i - 1]) * (i + 1) - x[i] if i % 2 else np.exp(x[7 * i % 150]) for i in range(150)])
