@@ -89,8 +89,8 @@ class TakagiSugeno(_Gaussians):
     def function(self, z: Signal, groups: Groups) -> Signal:
         chosen = [z[i] for i in (range(len(z)) if self.consequent_inputs is None else self.consequent_inputs)]
         terms = np.stack([1.0, *chosen] if self.constant == "first" else [*chosen, 1.0])
-        rule_outputs = np.sum(groups["consequents"] * terms[:, None], axis=1)
-        return np.sum(rule_outputs * self.strengths(z, groups, normalised=True), axis=-1)
+        # Blending the coefficients first leaves only a few numbers for the rest, and for the gradient by the terms.
+        return np.sum(groups["consequents"] * self.strengths(z, groups, normalised=True), axis=-1) @ terms
 
     def requirements(self) -> Values:
         if (highest := max(self.consequent_inputs or (0,))) >= self.input_count:

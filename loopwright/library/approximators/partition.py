@@ -122,9 +122,11 @@ class Partition(Approximator, abstract=True):
 
     def distances(self, z: Signal, groups: Groups) -> Signal:
         """How many spreads each input lies above each of its centres."""
-        reach = _FARTHEST * np.max(self.groups()["spreads"], axis=1)
-        ends = np.min(self.centres, axis=1) - reach, np.max(self.centres, axis=1) + reach
-        return (np.clip(z[list(self.premises)], *ends)[:, None] - groups["centres"]) / groups["spreads"]
+        # Only the groups are read here, so that two blocks on the same wires share the work.
+        centres, spreads = groups["centres"], groups["spreads"]
+        reach = _FARTHEST * np.max(spreads, axis=1)
+        ends = _held(np.min(centres, axis=1) - reach), _held(np.max(centres, axis=1) + reach)
+        return (np.clip(z[list(self.premises)], *ends)[:, None] - centres) / spreads
 
     def memberships(self, z: Signal, groups: Groups) -> Signal:
         """How far each input belongs to each of its sets, from 0 to 1."""
@@ -152,8 +154,11 @@ class Partition(Approximator, abstract=True):
 
 def relative_heights(exponents: Signal) -> Signal:
     """The exponentials along the last axis, scaled so that the largest is 1. Only their ratios may be used."""
-    largest = np.max(exponents, axis=-1, keepdims=True)
-    return np.exp(exponents - (stop_gradient(largest) if isinstance(largest, Tracer) else largest))
+    return np.exp(exponents - _held(np.max(exponents, axis=-1, keepdims=True)))
+
+
+def _held(value: Signal) -> Signal:
+    return stop_gradient(value) if isinstance(value, Tracer) else value
 
 
 def on_grid(rows: Sequence[Signal], combine: Callable[[Any, Any], Any] = np.multiply) -> Signal:
