@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from loopwright import blocks
+from loopwright import blocks, library
 
 
 @dataclass
@@ -25,7 +25,20 @@ PENDULUM = blocks.Equations(
 )
 INSIDE = {"u": blocks.Inport(), "lag": blocks.TransferFunction(), "y": blocks.Outport()}
 
+PLANE = library.Linear(inputs=2, weights=[0.1, 0.2, 0.3])
+CONTROLLER = {"approximator": PLANE, "gain_bounds": (-3, -1), "error_bound": "1 + abs(x[0])"}
+TRACKED = {"reference": (3,), "measured": (2,), "x": (2,)}
+ROBUST = {"gain": [[2, 1], [1, 2]], "normalisation": 1, "sigma": 0.1, "dead_zone": 0.4, "radius": 0.7}
+
 SAMPLES = {
+    "AdaptiveTerm": [Sample({"approximator": PLANE, "upper": 0.4}, {"u": (2,)})],
+    "AffinePlant": [Sample({"f": ["x2", "-k * sin(x1)"], "g": [0, "2 + cos(t)"], "parameters": {"k": 3}})],
+    "DirectController": [Sample(CONTROLLER | {"gain_rate_bound": 1, "adaptation": library.LeastSquaresLaw()}, TRACKED)],
+    "GainLimit": [Sample({"lower": 0.2, "upper": 0.7})],
+    "GradientLaw": [Sample(ROBUST, {"phi": (2,), "theta": (2,)})],
+    "IndirectController": [Sample(CONTROLLER | {"gain_approximator": PLANE, "sample_time": 0.1}, TRACKED)],
+    "LeastSquaresLaw": [Sample(ROBUST | {"forgetting": 1, "sample_time": 0.1}, {"phi": (2,), "theta": (2,)})],
+    "TrackingSurface": [Sample({"polynomial": [1, 3]}, {"reference": (3,), "measured": (2,)})],
     "Compare": [Sample({"op": "<="}), Sample({"to": [0.5, 0.7]}, {"u": (2,)})],
     "Demux": [Sample({"outputs": [1, 2]}), Sample({"outputs": 3})],
     "Equations": [Sample(PENDULUM.given())],

@@ -8,6 +8,22 @@ from loopwright.errors import DiagramError, suggest
 
 MODULES: dict[str, str] = {
     # The name of each example, and the module that holds its function.
+    "wing_rock_indirect": "adaptive",
+    "wing_rock_direct": "adaptive",
+    "ball_beam_indirect": "adaptive",
+    "ball_beam_direct": "adaptive",
+    "carts_direct_mrac": "schemes",
+    "carts_indirect_mrac": "schemes",
+    "arm_l1": "schemes",
+    "servo_adrc": "schemes",
+    "hill_extremum_seeking": "schemes",
+    "lag_mit_rule": "schemes",
+    "motor_self_tuning": "schemes",
+    "tanker_fmrlc": "tanker",
+    "tanker_rbf": "tanker",
+    "cart_pole_critic": "critics",
+    "dhp_moving_reference": "critics",
+    "dhp_tracking": "critics",
     "plant_identification": "learning",
     "time_varying_line": "learning",
 }
