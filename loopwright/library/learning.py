@@ -171,7 +171,32 @@ def _shaped(increment: Signal, u: Signals) -> Signal:
     return increment if u.phi.ndim else increment[0]
 
 
-class Learner(Composite):
+class LearningModel(Composite, abstract=True):
+    """An approximator, with the Parameters block that holds its tuned groups."""
+
+    approximator: Approximator = Field(description="The structure, whose tuned groups learn.")
+    lower: Bound = Field(None, description="The least value of theta. Spreads also stay above 1% of theirs.")
+    upper: Bound = Field(None, description="The greatest value of theta.")
+    frozen: bool = Field(False, description="Whether learning is off.")
+
+    def parameters_block(self) -> Parameters:
+        lower, upper = self.approximator.flat_bounds()
+        lower = lower if self.lower is None else np.maximum(lower, self.lower)
+        upper = upper if self.upper is None else np.minimum(upper, self.upper)
+        return Parameters(
+            initial=self.approximator.flatten(),
+            lower=None if np.isinf(lower).all() else lower,
+            upper=None if np.isinf(upper).all() else upper,
+            frozen=self.frozen,
+        )
+
+    def requirements(self) -> Values:
+        for name in ("lower", "upper"):
+            check_shape(name, getattr(self, name), (self.approximator.size,))
+        return {}
+
+
+class Learner(LearningModel):
     """An approximator that learns, one sample at a time, to map the input `u` to the input `target`.
 
     y = approximator(u; theta),  error = target - y,  theta[k+1] = theta[k] + update(dy/dtheta, error)
@@ -179,18 +204,12 @@ class Learner(Composite):
     `theta` starts at the approximator's stored values. `y` and `error` are from before the sample is learned.
     """
 
-    approximator: Approximator = Field(description="The structure, whose tuned groups learn.")
     update: Update = Field(default_factory=RecursiveLeastSquares, description="How they learn.")
-    lower: Bound = Field(None, description="The least value of theta. Spreads also stay above 1% of theirs.")
-    upper: Bound = Field(None, description="The greatest value of theta.")
-    frozen: bool = Field(False, description="Whether learning is off.")
 
     def build(self) -> Diagram:
         model, inside = self.approximator, Diagram()
-        lower, upper = self._bounds()
         u, target = inside.add("u", Inport()), inside.add("target", Inport())
-        values = Parameters(initial=model.flatten(), lower=lower, upper=upper, frozen=self.frozen)
-        theta = inside.add("parameters", values)
+        theta = inside.add("parameters", self.parameters_block())
         y, phi = inside.add("approximator", model), inside.add("regressor", Regressor(approximator=model))
         u >> (y, phi)
         theta >> (y.theta, phi.theta)
@@ -199,14 +218,3 @@ class Learner(Composite):
         for name, signal in {"y": y, "error": error, "theta": theta}.items():
             signal >> inside.add(name, Outport())
         return inside
-
-    def _bounds(self) -> tuple[Bound, Bound]:
-        lower, upper = self.approximator.flat_bounds()
-        lower = lower if self.lower is None else np.maximum(lower, self.lower)
-        upper = upper if self.upper is None else np.minimum(upper, self.upper)
-        return (None if np.isinf(lower).all() else lower), (None if np.isinf(upper).all() else upper)
-
-    def requirements(self) -> Values:
-        for name in ("lower", "upper"):
-            check_shape(name, getattr(self, name), (self.approximator.size,))
-        return {}

@@ -29,8 +29,17 @@ PLANE = library.Linear(inputs=2, weights=[0.1, 0.2, 0.3])
 CONTROLLER = {"approximator": PLANE, "gain_bounds": (-3, -1), "error_bound": "1 + abs(x[0])"}
 TRACKED = {"reference": (3,), "measured": (2,), "x": (2,)}
 ROBUST = {"gain": [[2, 1], [1, 2]], "normalisation": 1, "sigma": 0.1, "dead_zone": 0.4, "radius": 0.7}
+MODEL_FOLLOWING = {"Am": [[0, 1], [-2, -3]], "Bm": [0, 2], "B": [0, 1], "approximator": PLANE, "upper": 0.2}
+RULES = library.FuzzySystem.grid(-1, 1, [3, 3], table=np.arange(9).reshape(3, 3))
 
 SAMPLES = {
+    "DirectMRAC": [Sample(MODEL_FOLLOWING), Sample(MODEL_FOLLOWING | {"B": np.eye(2), "sample_time": 0.1})],
+    "IndirectMRAC": [Sample(MODEL_FOLLOWING | {"B": np.eye(2), "adaptation": library.LeastSquaresLaw()})],
+    "L1Adaptive": [Sample(MODEL_FOLLOWING | {"adaptation": 10})],
+    "FMRLC": [Sample({"rules": RULES, "inverse": PLANE, "sample_time": 0.05})],
+    "ReinforcementController": [Sample({"network": PLANE, "horizon": 1, "sample_time": 0.05})],
+    "PolePlacement": [Sample({"order": 2, "integral": True, "sample_time": 0.05})],
+    "SelfTuningRegulator": [Sample({"den": [1, -1, 0.3], "poles": [0.3j, -0.3j], "sample_time": 0.05})],
     "AdaptiveTerm": [Sample({"approximator": PLANE, "upper": 0.4}, {"u": (2,)})],
     "AffinePlant": [Sample({"f": ["x2", "-k * sin(x1)"], "g": [0, "2 + cos(t)"], "parameters": {"k": 3}})],
     "DirectController": [Sample(CONTROLLER | {"gain_rate_bound": 1, "adaptation": library.LeastSquaresLaw()}, TRACKED)],
@@ -41,6 +50,15 @@ SAMPLES = {
     "TrackingSurface": [Sample({"polynomial": [1, 3]}, {"reference": (3,), "measured": (2,)})],
     "Compare": [Sample({"op": "<="}), Sample({"to": [0.5, 0.7]}, {"u": (2,)})],
     "Demux": [Sample({"outputs": [1, 2]}), Sample({"outputs": 3})],
+    "Actor": [Sample({"approximator": PLANE, "lends": ["weights"]}, {"x": (2,), "cost": ()})],
+    "Critic": [
+        Sample({"approximator": PLANE, "method": "gdhp"}, {"x": (2,), "next_x": (2,)}),
+        Sample({"approximator": PLANE, "method": "adhdp", "discount": 0.9}),
+        Sample({"approximator": library.Linear(inputs=2), "tracking": True}),
+    ],
+    "Episodes": [Sample({"plant": PENDULUM, "hits": 3, "limit": 0.9, "initial": [0.3, 0]})],
+    "PlantModel": [Sample({"plant": PENDULUM, "substeps": 2}), Sample({"plant": PLANE})],
+    "QuadraticUtility": [Sample({"Q": [1, 2], "R": 0.1}, {"x": (2,), "u": (), "reference": ()})],
     "Equations": [Sample(PENDULUM.given())],
     "ExtendedKalmanFilter": [
         Sample({"model": PENDULUM, "Q": [0.1, 0.2], "initial": [0.1, 0]}),

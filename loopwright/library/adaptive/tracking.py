@@ -24,7 +24,7 @@ def is_hurwitz(polynomial: Signal) -> Signal:
 
 
 def _lower_coefficients(polynomial: Signal | None, degree: int, bandwidth: Signal) -> list[Signal]:
-    """Those of 1, s, ... s^(degree - 1) in the monic form of a polynomial, which by default is (s + bandwidth)^degree."""
+    """Those of 1, s, ... s^(degree - 1) in a polynomial made monic. By default it is (s + bandwidth)^degree."""
     if polynomial is None:
         return [comb(degree, power) * bandwidth ** (degree - power) for power in range(degree)]
     return [polynomial[degree - power] / polynomial[0] for power in range(degree)]
@@ -104,9 +104,7 @@ class TrackingSurface(Block):
     def requirements(self) -> Values:
         if self.polynomial is None:
             return {}
-        need = (
-            "the surface's 'polynomial' is not Hurwitz. Give one whose roots have negative real parts, or a 'bandwidth'"
-        )
+        need = "'polynomial' is not Hurwitz. Give one whose roots have negative real parts, or a 'bandwidth'"
         return {need: is_hurwitz(self.polynomial)}
 
     def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:

@@ -47,7 +47,7 @@ class BallOnBeam(Plant):
 
     position'' = friction atan(100 position') (exp(-10^4 position'^2) - 1) - gain u
 
-    x = [position, position'] starts at rest, and y = position. The relative degree is 2, and the input gain is negative.
+    x = [position, position'] starts at rest, and y = position. The relative degree is 2, and the input gain negative.
     The friction is so steep near rest that fixed steps should be about 1 ms.
     """
 
