@@ -36,9 +36,13 @@ def reverse(root: Node, seed: Node, inputs: Sequence[Node]) -> list[Node]:
         for position, arg in enumerate(node.args):
             if arg in active and (part := _cotangent(node, position, known[node], node in selected)) is not None:
                 known[arg] = known[arg] + part if arg in known else part
-                if node in selected or node.op in _SELECTIONS or node.op == "view":
+                if node in selected or node.op in _SELECTIONS or _may_drop_elements(node):
                     selected.add(arg)
     return [known.get(node) or g.broadcast(ZERO, node.shape) for node in inputs]
+
+
+def _may_drop_elements(node: Node) -> bool:
+    return node.op == "view" and not (node.attr.is_dense and node.size == node.args[0].size)
 
 
 def jacobian(root: Node, by: Node) -> Node:

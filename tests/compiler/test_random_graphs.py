@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from loopwright.compiler import RowFunction, derivative, gradient, jacobian, stop_gradient
+from loopwright.compiler import RowFunction, Tracer, derivative, gradient, jacobian, stop_gradient
+from loopwright.compiler import graph as g
 
 SMOOTH = [
     np.sin,
@@ -87,6 +88,15 @@ def test_jacobian(function):
 @pytest.mark.parametrize("mode", [gradient, derivative])
 def test_nan_in_the_branch_not_taken_is_harmless(mode):
     assert mode(lambda x: np.where(x > 0, np.sqrt(x) * np.log(x), 3 * x), -1.0) == 3
+
+
+def test_only_a_view_that_drops_elements_costs_a_guard_against_nan():
+    def guards(pick):
+        slope = gradient(lambda x: pick(x * np.exp(x)), Tracer(g.leaf("x", (2,))))
+        return [node for node in g.walk([slope.node]) if node.op == "scale"]
+
+    assert guards(lambda y: y[:1])
+    assert not guards(lambda y: y.reshape(2, 1))
 
 
 def test_stop_gradient_holds_its_argument():

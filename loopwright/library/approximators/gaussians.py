@@ -38,7 +38,8 @@ class _Gaussians(Partition):
 
     def strengths(self, z: Signal, groups: Groups, normalised: bool) -> Signal:
         """How strongly each rule fires, for the inputs that have sets."""
-        exponents = -0.5 * self.distances(z, groups) ** 2
+        # Fixed spreads are then divided into once for the whole run, not at every step.
+        exponents = self.offsets(z, groups) ** 2 * (-0.5 / groups["spreads"] ** 2)
         if self.layout == "scattered":
             return _heights(np.sum(exponents, axis=0), normalised)
         # A product of Gaussians factors, and so does its sum over a grid: one exp for each set is enough.

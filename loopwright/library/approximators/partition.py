@@ -122,11 +122,15 @@ class Partition(Approximator, abstract=True):
 
     def distances(self, z: Signal, groups: Groups) -> Signal:
         """How many spreads each input lies above each of its centres."""
+        return self.offsets(z, groups) / groups["spreads"]
+
+    def offsets(self, z: Signal, groups: Groups) -> Signal:
+        """How far each input lies above each of its centres."""
         # Only the groups are read here, so that two blocks on the same wires share the work.
         centres, spreads = groups["centres"], groups["spreads"]
         reach = _FARTHEST * np.max(spreads, axis=1)
         ends = _held(np.min(centres, axis=1) - reach), _held(np.max(centres, axis=1) + reach)
-        return (np.clip(z[list(self.premises)], *ends)[:, None] - centres) / spreads
+        return np.clip(z[list(self.premises)], *ends)[:, None] - centres
 
     def memberships(self, z: Signal, groups: Groups) -> Signal:
         """How far each input belongs to each of its sets, from 0 to 1."""
