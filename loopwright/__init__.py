@@ -11,6 +11,7 @@ from loopwright.blocks.types import Array, Bound, Matrix, Vector
 from loopwright.compiler import derivative, gradient, jacobian, stop_gradient
 from loopwright.diagrams import Composite, Diagram, Subsystem, load
 from loopwright.errors import DiagramError, LoopwrightError, SimulationError
+from loopwright.solver.analysis import linearize, loop_gain, trim
 
 # A subsystem holds a diagram, so it is defined a layer up, but users look for it among the blocks.
 vars(blocks)["Subsystem"] = Subsystem
@@ -51,7 +52,10 @@ __all__ = [
     "example",
     "gradient",
     "jacobian",
+    "linearize",
     "load",
+    "loop_gain",
     "run",
     "stop_gradient",
+    "trim",
 ]

@@ -5,6 +5,7 @@ from loopwright.blocks.boundary import Enable, Inport, Outport, Trigger
 from loopwright.blocks.delays import MovingAverage, TappedDelay, TransportDelay, UnitDelay, ZeroOrderHold
 from loopwright.blocks.equations import Equations
 from loopwright.blocks.estimators import ExtendedKalmanFilter, KalmanFilter
+from loopwright.blocks.foreign import from_system
 from loopwright.blocks.functions import Function, PythonFunction
 from loopwright.blocks.gradients import Gradient, StopGradient
 from loopwright.blocks.hysteresis import Backlash, RateLimiter, Relay
@@ -82,4 +83,5 @@ __all__ = [
     "WhiteNoise",
     "ZeroOrderHold",
     "ZeroPoleGain",
+    "from_system",
 ]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import networkx as nx
 
 from loopwright.blocks.block import Block
+from loopwright.blocks.foreign import from_system, is_system
 from loopwright.blocks.functions import Function
 from loopwright.blocks.ports import Port
 from loopwright.blocks.types import check_name
@@ -135,7 +136,7 @@ class Diagram:
     # Building.
 
     def add(self, name: str, block: Block | Diagram | Callable[..., Any]) -> Handle:
-        """Add a block, a diagram as a subsystem, or a plain function."""
+        """Add a block, a diagram as a subsystem, a plain function, or a system of SciPy or python-control."""
         try:
             check_name(name)
         except ValueError as error:
@@ -260,6 +261,9 @@ def _as_block(name: str, block: Any) -> Block:
         return block
     if isinstance(block, Diagram):
         return block.as_subsystem()
+    if is_system(block):
+        with blaming(name):
+            return from_system(block)
     if isinstance(block, type) or not callable(block):
         raise DiagramError(
             f"'{name}' must be a block such as blocks.Gain(k=2), a diagram or a function, not {block!r:.60}."

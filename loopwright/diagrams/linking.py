@@ -33,7 +33,10 @@ MAX_LOOP_UNKNOWNS = 500
 
 def link(diagram: Diagram) -> System:
     """Check a diagram and turn it into equations. Raises one error that lists every problem found."""
-    flat = flatten(diagram)
+    return link_flat(flatten(diagram))
+
+
+def link_flat(flat: Flat) -> System:
     behaviours = infer(flat)
     flat.problems += type_problems(flat, behaviours)
     for path, behaviour in behaviours.items():

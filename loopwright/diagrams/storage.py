@@ -46,6 +46,7 @@ def from_data(data: Any) -> Diagram:
     """A diagram from the parsed contents of a file."""
     file = _validated(data)
     diagram, problems = Diagram(file.name, file.parameters), list[str]()
+    diagram.graph.graph["$schema"] = file.schema_address
     with blaming("", problems):
         diagram.simulation = file.simulation
     blocks = parse_blocks(file.blocks, problems)
@@ -90,6 +91,7 @@ def to_data(diagram: Diagram) -> dict[str, Any]:
     if problems:
         raise DiagramError(*problems)
     data = {
+        "$schema": diagram.graph.graph.get("$schema"),
         "format": FORMAT,
         "name": diagram.name,
         "parameters": plain(diagram.parameters),
