@@ -18,9 +18,11 @@ import numpy as np
 import loopwright as lw
 
 STEPS, REPEATS, RULES = 240_000, 7, 243
-FIRST_STEP = (
-    "import time, loopwright as lw; lw.simulate(lw.example('dhp_tracking'), stop=1); print(time.process_time())"
-)
+FIRST_STEP = """
+import time, loopwright as lw
+lw.simulate(lw.example("dhp_tracking"), stop=1)
+print(time.process_time())
+"""
 
 # Plain fastmath would let the compiler assume that there is no NaN, and drop the test for divergence.
 compiled = numba.njit(fastmath={"reassoc", "contract"}, error_model="numpy")
@@ -162,12 +164,11 @@ def main():
     numba_start = seconds(by_hand, 1)
     np.testing.assert_allclose(as_diagram(1000), by_hand(1000), rtol=0, atol=1e-9)
     runs = [[seconds(work, steps) for work in (as_diagram, by_hand) for steps in (1, STEPS)] for _ in range(REPEATS)]
-    ours_empty, ours, _, theirs = np.min(runs, axis=0)
+    setting_up, ours, _, theirs = np.min(runs, axis=0)
+    stepping = ours - setting_up
     first = min(float(subprocess.check_output([sys.executable, "-c", FIRST_STEP])) for _ in range(3))
     print(f"step, by hand in Numba   {theirs / STEPS * 1e6:5.2f} us")
-    print(
-        f"step, as a diagram       {(ours - ours_empty) / STEPS * 1e6:5.2f} us, {(ours - ours_empty) / theirs:.2f} times"
-    )
+    print(f"step, as a diagram       {stepping / STEPS * 1e6:5.2f} us, {stepping / theirs:.2f} times")
     print(f"whole call of simulate   {ours:5.2f} s, {ours / theirs:.2f} times")
     print(f"first step               {first:5.2f} s from the start of Python; Numba compiles for {numba_start:.2f} s")
 

@@ -33,9 +33,7 @@ class Network(Composite, abstract=True):
     gains: dict[str, Array] | float = Field(
         0.01, description="The step size of each group that learns, or one for all the approximator's tuned groups."
     )
-    lower: dict[str, Array] = Field(
-        {}, description="Least values, by group. Otherwise spreads stay above 1% of theirs."
-    )
+    lower: dict[str, Array] = Field({}, description="Least values, by group. By default, the approximator's own.")
     upper: dict[str, Array] = Field({}, description="Greatest values, by group.")
     tracking: bool = Field(False, description="Whether the approximator sees a reference after the state.")
     lends: tuple[str, ...] = Field((), description="Groups that this network keeps for another too.")
@@ -57,10 +55,9 @@ class Network(Composite, abstract=True):
         for side in ("lower", "upper"):
             for name, bound in getattr(self, side).items():
                 check_shape(f"{side}.{name}", bound, self.approximator.shapes()[name])
+        gains = self.gain_of().values()
         return {
-            "each gain must be one number, not negative": all(
-                np.ndim(g) == 0 and g >= 0 for g in self.gain_of().values()
-            ),
+            "each gain must be one number, not negative": all(np.ndim(gain) == 0 and gain >= 0 for gain in gains),
             "a group cannot be both lent and borrowed": {*self.lends}.isdisjoint(self.borrows),
             "bounds on a borrowed group belong to its lender": {*self.lower, *self.upper}.isdisjoint(self.borrows),
         }
@@ -189,9 +186,7 @@ class Tangent(Block):
     y = Output(shape=())
 
     def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
-        _check_sizes(
-            u.slope, u.x, "the slope has {} elements, but x has {}. A DHP critic needs an output for each state."
-        )
+        _check_sizes(u.slope, u.x, "the slope has {} elements, but x has {}. Give a DHP critic one for each state.")
         return {"y": np.sum(stop_gradient(u.slope) * (u.x - stop_gradient(u.x)))}
 
 

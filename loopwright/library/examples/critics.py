@@ -54,9 +54,9 @@ def cart_pole_critic() -> Diagram:
     """
     reach = np.array([1.0, 1.0, 0.3, 1.0])
     plant = Episodes(plant=CartPole(), hits=80, lower=-reach, upper=reach, limit=[3, 6, 0.8, 6], sample_time=0.05)
-    actor = Actor(approximator=Perceptron(inputs=4, hidden=(12,), scale=2 * reach, tuned="all"), gains=0.02)
+    actor = Actor(approximator=Perceptron(inputs=4, hidden=(12,), scale=2 * reach, tuned="all"), gains=0.3)
     slopes = Perceptron(inputs=4, outputs=4, hidden=(24,), scale=2 * reach, tuned="all", seed=1)
     utility = QuadraticUtility(Q=[0.05, 0.01, 0.5, 0.01], R=0.001)
-    diagram = critic_loop(plant, actor, Critic(approximator=slopes, gains=0.02, discount=0.99), utility, limit=None)
+    diagram = critic_loop(plant, actor, Critic(approximator=slopes, gains=0.003, discount=0.99), utility, limit=None)
     diagram.name, diagram.simulation = "cart_pole_critic", {"stop": 10_000}
     return diagram

@@ -31,4 +31,4 @@ class NarendraMukhopadhyay(Block):
         return {"x": np.stack([first, second, (3 + np.sin(2 * x1)) * u2])}
 
     def caption(self) -> str:
-        return "Narendra-Mukhopadhyay"
+        return "Narendra and Mukhopadhyay"

@@ -1,0 +1,142 @@
+"""Training with tests at intervals, the study, and the bundled examples."""
+
+import csv
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import signal
+from scipy.linalg import solve_discrete_are
+
+import loopwright as lw
+from loopwright import blocks, library
+from loopwright.library.critics import tracking_test, train, trials
+from loopwright.library.critics.study import Study, run_study
+
+DESIGN, TEST = lw.example("dhp_tracking"), tracking_test()
+RASH = DESIGN.with_parameters({"controller.gains.consequents": 0.02})
+
+
+@pytest.fixture(scope="module")
+def training():
+    return train(DESIGN, TEST, every=4000, stop=10_000, seed=1)
+
+
+def test_scores_are_those_of_the_controller_alone_in_a_file(training, tmp_path):
+    assert_array_equal(training.t, [0, 4000, 8000, 10_000])
+    assert training.diverged_at is None
+    assert training.scores[0] == pytest.approx(1.125)
+    tracking_test(training.controller).save(tmp_path / "trained.json")
+    alone = lw.simulate(lw.load(tmp_path / "trained.json"))
+    assert alone.final["score.y"] == pytest.approx(training.scores[-1], rel=1e-12)
+    assert_array_equal(alone.states["controller/centres.theta"], training.result.states["controller/centres.theta"])
+    training.plot(tmp_path / "curve.png")
+    assert (tmp_path / "curve.png").stat().st_size
+
+
+def test_resumed_training_is_the_same_training(training, tmp_path):
+    train(DESIGN, TEST, every=4000, stop=5000, seed=1).result.snapshot.save(tmp_path / "halfway.npz")
+    rest = train(DESIGN, TEST, every=4000, stop=10_000, resume=lw.Snapshot.load(tmp_path / "halfway.npz"))
+    assert_array_equal(rest.t, [5000, 8000, 10_000])
+    assert_array_equal(rest.scores[1:], training.scores[2:])
+
+
+def test_divergence_ends_training_with_its_step():
+    failed = train(RASH, TEST, every=100, stop=20_000)
+    sizes = abs(lw.simulate(RASH, stop=20_000, record=["plant.x"])["plant.x"]).max(axis=1)
+    assert failed.diverged_at == np.flatnonzero(sizes > 100)[0] == len(sizes) - 1
+    assert failed.t[-1] < failed.diverged_at <= failed.t[-1] + 100
+    with pytest.raises(lw.LoopwrightError, match=f"diverged at t = {failed.diverged_at:g}"):
+        _ = failed.controller
+
+
+def test_overflow_counts_as_divergence_too():
+    unguarded = RASH.copy()
+    unguarded.remove("divergence")
+    guarded, overflowed = (train(design, TEST, every=100, stop=20_000).diverged_at for design in (RASH, unguarded))
+    assert guarded < overflowed < guarded + 100
+    assert trials(unguarded, TEST, [0], every=100, stop=20_000).diverged_at == {0: overflowed}
+
+
+def test_a_diverged_trial_is_counted_and_spoils_no_other(tmp_path):
+    ends = {seed: train(RASH, TEST, every=1000, stop=20_000, seed=seed).diverged_at for seed in (3, 4)}
+    early, late = sorted(ends, key=ends.get)
+    options = {"every": 100, "stop": ends[late] - 1}
+    both = trials(RASH, TEST, [early, late], **options)
+    assert both.diverged_at == {early: ends[early]}
+    assert_array_equal(np.isnan(both.scores[0]), both.t >= ends[early])
+    assert_array_equal(both.stable, [train(RASH, TEST, seed=late, **options).scores])
+    assert "| 1/2 |" in Study({("basic", 4): both}).table()
+
+
+def test_a_test_that_diverges_scores_infinity_and_training_goes_on():
+    strict = TEST.with_parameters({"divergence.limit": 1e-3})
+    found = train(DESIGN, strict, every=500, stop=1000)
+    assert_allclose(found.scores, [1.125, np.inf, np.inf])
+    assert found.diverged_at is None
+
+
+def test_study_writes_its_table_and_figures(tmp_path):
+    study = run_study(seeds=[0, 1], cases=[1, 5], sets=["poor"], steps=4000)
+    shared, separate = study.trials.values()
+    assert_allclose(shared.scores, separate.scores, rtol=1e-9)
+    study.save(tmp_path / "study")
+    assert {path.name for path in (tmp_path / "study").iterdir()} == {
+        "stability.md",
+        "tests.csv",
+        "curves.png",
+        "boxes.png",
+    }
+    with open(tmp_path / "study" / "tests.csv") as file:
+        assert [float(row["mse"]) for row in csv.DictReader(file)] == [*shared.scores.flat, *separate.scores.flat]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"every": 0}, "Make it longer"), ({"every": -1}, "'every' is -1"), ({"every": 1, "stop": 0}, "must be later")],
+)
+def test_bad_intervals_are_refused(options, message):
+    with pytest.raises(lw.LoopwrightError, match=message):
+        train(DESIGN, TEST, **options)
+
+
+@pytest.mark.parametrize(("name", "bound"), [("dhp_tracking", 0.11), ("dhp_moving_reference", 0.02)])
+def test_examples_learn_to_track(name, bound):
+    assert np.median(trials(lw.example(name), TEST, range(2), every=240_000).scores[:, -1]) < bound
+
+
+def test_moving_reference_is_butterworth_noise_seen_twice():
+    design = lw.example("dhp_moving_reference")
+    source = lw.Diagram()
+    source.add("reference", design["reference"])
+    result = lw.simulate(source, stop=50_000, record=["reference.y", "reference/noise.y"])
+    smooth = signal.lfilter(*signal.butter(2, 0.1), result["reference/noise.y"], axis=0)
+    assert_allclose(result["reference.y"][:, 1], np.clip(smooth, -1.5, 1.5), atol=1e-12)
+    assert_array_equal(result["reference.y"][1:, 0], result["reference.y"][:-1, 1])
+    assert smooth.std() == pytest.approx(0.75, rel=0.03)
+
+
+def test_cart_pole_controller_balances_the_continuous_plant_as_well_as_lqr():
+    design = lw.example("cart_pole_critic")
+    learned = library.learned(lw.simulate(design, record=["plant.ongoing"]))["controller"]
+    pole, Q, R = library.CartPole(initial=[0.8, 0, 0.25, 0]), np.diag(design["utility"].Q), design["utility"].R
+    weight = 9.8 / (0.5 * (4 / 3 - 0.1 / 1.1))
+    a = np.array([[0, 1, 0, 0], [0, 0, -0.05 / 1.1 * weight, 0], [0, 0, 0, 1], [0, 0, weight, 0]])
+    turn = -weight / 9.8 / 1.1
+    b = np.array([[0], [1 / 1.1 - 0.05 / 1.1 * turn], [0], [turn]])
+    A, B, *_ = signal.cont2discrete((a, b, np.eye(4), np.zeros((4, 1))), 0.05)
+    P = solve_discrete_are(A, B, Q, R)
+    lqr = learned.replace(
+        approximator=library.Linear(inputs=4, bias=False, weights=-B.T @ P @ A / (R + B.T @ P @ B)), initial=None
+    )
+
+    def cost(controller):
+        loop = lw.Diagram()
+        plant = loop.add("plant", pole)
+        action = (plant.x >> loop.add("controller", controller).x).u
+        action >> plant
+        result = lw.simulate(loop, stop=15, times=np.arange(301) / 20)
+        assert abs(result["plant.x"][-1]).max() < 0.05
+        return np.sum(result["plant.x"] @ Q * result["plant.x"]) + R * np.sum(result["controller.u"] ** 2)
+
+    assert cost(learned) == pytest.approx(cost(lqr), rel=0.03)
