@@ -121,6 +121,14 @@ def test_blocks_on_a_feedback_wire_lie_below_and_face_left():
         assert [pin.port for pin in sorted(figure.pins, key=figure.pins.get)] == ["y", "u"]
 
 
+def test_a_controller_with_one_input_still_comes_before_the_plant():
+    at = middles(
+        picture_of(wired("seeking", {"plant": box("f"), "controller": box("g")}, "plant>controller controller>plant"))
+    )
+    assert at["controller"][0] < at["plant"][0]
+    assert at["controller"][1] == at["plant"][1]
+
+
 @pytest.mark.parametrize("build", [cruise, cascade, oscillator, adaptive])
 def test_wires_do_not_cross_where_they_need_not(build):
     assert crossings(picture_of(build())) == 0

@@ -74,7 +74,8 @@ def _return_chain(graph: "nx.DiGraph[str]", level: Level, edge: Edge) -> list[st
     chain = list(edge)
     while chain[-1] != chain[0]:
         item = level.items[chain[-1]]
-        if len(item.inputs) != 1 or graph.out_degree(item.path) != 1 or item.inside or isinstance(item.block, Outport):
+        stays_forward = item.inside or item.name == "controller" or isinstance(item.block, Outport)
+        if len(item.inputs) != 1 or graph.out_degree(item.path) != 1 or stays_forward:
             break
         chain += graph[item.path]
     return chain

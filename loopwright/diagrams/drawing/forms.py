@@ -111,6 +111,9 @@ def caption_lines(item: Item) -> list[str]:
     text = caption(item)
     if len(text) > _LINE_LENGTH and text == type(item.block).__name__:
         text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    clauses = re.split(r"(?<=[,:]) ", text)
+    if len(text) > _LINE_LENGTH and len(clauses) <= _MAX_LINES and max(map(len, clauses)) <= _LINE_LENGTH + 4:
+        return clauses
     return wrap(text, _LINE_LENGTH, max_lines=_MAX_LINES, placeholder="…", break_on_hyphens=False)
 
 

@@ -140,7 +140,7 @@ class Outline:
         for name in dict.fromkeys([*declared, *(pin.port for pin in arriving)]):
             wired = [pin for pin in arriving if pin.port == name]
             inputs += wired or ([Pin(path, name)] if _is_required(declared[name]) else [])
-        offered = [] if isinstance(block, Outport) else attempt(lambda: list(block.output_ports()), [])
+        offered: dict[str, Port] = {} if isinstance(block, Outport) else attempt(block.output_ports, {})
         names = dict.fromkeys([*offered, *leaving])
         outputs = {Pin(path, name, is_output=True): self._traits(End(path, name)) for name in names}
         ports: dict[str, Port] = attempt(block.ports, {})

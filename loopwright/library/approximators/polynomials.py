@@ -78,4 +78,4 @@ class Polynomial(Approximator):
         return super().requirements() | {"each row of 'powers' needs a power from 0 to 100 for every input": fits}
 
     def caption(self) -> str:
-        return f"Polynomial, {self.monomial_count} terms"
+        return f"Polynomial, {self.monomial_count} term{'s' * (self.monomial_count > 1)}"
