@@ -40,7 +40,7 @@ def family(kind: type[Block]) -> str:
 
 
 def paragraph(text: str) -> str:
-    is_prose = text.rstrip().endswith((".", ":", '."')) and not text.startswith(" ")
+    is_prose = re.search(r"([^.]\.|:)\W?$", text) and not text.startswith(" ") and not text.endswith("...")
     return prose(text) if is_prose else f"```text\n{dedent(text)}\n```"
 
 

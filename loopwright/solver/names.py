@@ -1,7 +1,7 @@
 """Names of signals and of their elements, such as "plant", "plant.x" and "plant.x[0]"."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from math import prod
 
 import numpy as np
@@ -36,6 +36,17 @@ def full_name(name: str, known: Collection[str], noun: str = "signal") -> str:
     if ports:
         raise LoopwrightError(f"'{name}' has several {noun}s. Name one: {', '.join(ports)}.")
     raise LoopwrightError(f"There is no {noun} '{name:.100}'. {suggest(name, known)}")
+
+
+def states_named(names: Names, states: Sequence[str]) -> list[int]:
+    """The positions of the states that these subsystems, blocks, states or elements stand for."""
+    found = []
+    for name in listed(names):
+        starts = tuple(name.replace(" ", "") + mark for mark in "/.[ ")
+        if not (matches := [at for at, state in enumerate(states) if f"{state} ".startswith(starts)]):
+            raise LoopwrightError(f"There is no state '{name:.100}'. {suggest(name, states)}")
+        found += matches
+    return found
 
 
 def element_names(name: str, shape: tuple[int, ...]) -> list[str]:

@@ -60,6 +60,17 @@ def test_states_off_the_way_are_left_out():
     assert len(lw.linearize(loop(blocks.PID(kp=3))).states) == 4
 
 
+def test_frozen_states_are_constants():
+    assert_same(lw.loop_gain(loop(), "pid", frozen="pid.integral"), (PID - 1 / S).minreal() * PLANT)
+
+
+def test_a_large_learner_must_be_frozen():
+    with pytest.raises(lw.LoopwrightError, match=r"the limit is 5,000.*'frozen'"):
+        lw.linearize(lw.example("dhp_tracking"))
+    model = lw.loop_gain(lw.example("dhp_tracking"), "plant.u", frozen=["controller", "critic"], all_states=True)
+    assert [name for name in model.states if name.startswith("plant")] == [f"plant.x[{i}]" for i in range(3)]
+
+
 def car(t, x, u, params):
     return np.array([np.cos(x[2]) * u[0], np.sin(x[2]) * u[0], u[0] / 3 * np.tan(u[1])])
 

@@ -23,6 +23,7 @@ from loopwright.solver.analysis.probes import Place, find_place, link_for_analys
 from loopwright.solver.names import Names, element_names, listed, positions, without_index
 
 MAX_PADE_ORDER = 12
+MAX_STATES = 5000
 MAX_HITS = 20_000
 """In one period of a model with several rates."""
 
@@ -33,6 +34,7 @@ def linearize(
     outputs: Names = None,
     *,
     opened: Names = None,
+    frozen: Names = None,
     parameters: Mapping[str, Any] | None = None,
     pade: int | None = None,
     all_states: bool = False,
@@ -41,8 +43,9 @@ def linearize(
 
     `at` is a diagram, for its initial state; the result of a run, for its end; or a point from `trim`. Inputs and
     outputs are signals, their elements, or input ports. By default they are the Inports and the Outports. The wires
-    in `opened` are cut, and what they feed keeps its value. `pade` is the order with which delays are approximated.
-    States that no input moves or no output shows are left out, unless `all_states` is set or there is neither.
+    in `opened` are cut, and what they feed keeps its value. The states of the blocks in `frozen` are constants.
+    `pade` is the order with which delays are approximated. States that no input moves or no output shows are left
+    out, unless `all_states` is set or there are no inputs or no outputs.
 
     With sampled blocks on the way the model is discrete: inputs are held over the period in which all rates repeat.
     """
@@ -57,6 +60,7 @@ def linearize(
     shown = {name: find_place(closed, name) for name in listed(outports if outputs is None else outputs)}
     cuts = {_whole_place(closed, name) for name in listed(opened)}
     model = Model(with_probes(closed, {place for _, place in given.values()}, cuts), point, int(pade or 1))
+    model.freeze(frozen)
     columns = [_Channel(name, full, place.added(model.system)) for name, (full, place) in given.items()]
     rows = [_Channel(name, full, _arriving(closed, model, place)) for name, (full, place) in shown.items()]
     return _Linearizer(model, columns, rows, all_states or not (columns and rows)).linearization(pade is not None)
@@ -107,6 +111,12 @@ class _Linearizer:
         self.model, self.inputs, self.outputs, self.all_states = model, inputs, outputs, all_states
         self.added, self.shown = (list(dict.fromkeys(each.node for each in side)) for side in (inputs, outputs))
         self.quantities = self.on_the_way()
+        if (size := sum(leaf.size for leaf in self.quantities)) > MAX_STATES:
+            largest = max(self.quantities, key=lambda leaf: leaf.size)
+            raise LoopwrightError(
+                f"The model would have {size:,} states and held values, and the limit is {MAX_STATES:,}. "
+                f"'{self.quantities[largest].name}' has {largest.size:,}. Name the blocks that learn in 'frozen'."
+            )
         self.elements = [(n, q) for leaf, q in self.quantities.items() for n in element_names(q.name, leaf.shape)]
         motions = [_within_bounds(leaf, quantity) for leaf, quantity in self.quantities.items()]
         self.function = differentiated([*motions, *self.shown], [*self.quantities, *self.added])

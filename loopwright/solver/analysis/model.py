@@ -20,6 +20,7 @@ from loopwright.compiler.tracer import Tracer, lift
 from loopwright.diagrams.system import SEED, System
 from loopwright.errors import LoopwrightError
 from loopwright.solver.analysis.points import OperatingPoint
+from loopwright.solver.names import Names, states_named
 
 Values = dict[Node, Floats]
 
@@ -79,6 +80,12 @@ class Model:
                 raise LoopwrightError("A block uses the rate of a signal in its equations, which cannot be analysed.")
             self._known[node] = new
         return self._known[expression]
+
+    def freeze(self, names: Names) -> None:
+        """Make constants of the states of some blocks."""
+        leaves = [leaf for leaf, quantity in self.quantities.items() if quantity.role == "state"]
+        for at in set(states_named(names, [self.quantities[leaf].name for leaf in leaves])):
+            del self.quantities[leaves[at]]
 
     def evaluate(self, nodes: Mapping[Any, Node]) -> dict[Any, Floats]:
         values = evaluate(nodes.values(), self.values.__getitem__)

@@ -53,7 +53,10 @@ class OperatingPoint:
         return value[()] if text == without_index(text) else picked.squeeze()[()]
 
     def __repr__(self) -> str:
-        lines = (f"\n  {name} = {np.array2string(np.asarray(v), threshold=8)}" for name, v in self._shown().items())
+        lines = (
+            f"\n  {name} = {np.array2string(np.asarray(v), threshold=8, suppress_small=True)}"
+            for name, v in self._shown().items()
+        )
         return f"Operating point at t = {self.time:g}{''.join(lines)}"
 
     def _shown(self) -> dict[str, Any]:

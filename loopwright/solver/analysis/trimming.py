@@ -16,13 +16,15 @@ from loopwright.compiler.graph import Floats, Node
 from loopwright.diagrams import Diagram
 from loopwright.diagrams.diagram import End
 from loopwright.diagrams.flattening import flatten
-from loopwright.errors import LoopwrightError, suggest
+from loopwright.errors import LoopwrightError
 from loopwright.solver.analysis.model import Model, Quantity, differentiated, packed, unpacked
 from loopwright.solver.analysis.points import OperatingPoint
 from loopwright.solver.analysis.probes import link_for_analysis
-from loopwright.solver.names import Names, element_names, full_name, listed, positions, without_index
+from loopwright.solver.names import Names, element_names, full_name, listed, positions, states_named, without_index
 
 _TOLERANCE = 1e-10
+_SMALL = 1e-3
+"""Below this size, an unknown is judged by its absolute error."""
 _MOST_ITERATIONS, _MOST_HALVINGS, _RESTARTS = 100, 30, 12
 
 Equations = Callable[[Floats], tuple[Floats, Floats]]
@@ -120,7 +122,7 @@ class _Balance:
         starts = [np.clip(each, lower, upper) for each in (start, *nearby)]
         # A state that nothing ever moves, such as the integral of a P controller, is at rest with any value.
         still = ~np.any([np.column_stack(self.at(each)).any(axis=1) for each in starts[:4]], axis=0)
-        fixed = [*np.flatnonzero(still[: len(self.names)]), *self.elements(moving)]
+        fixed = [*np.flatnonzero(still[: len(self.names)]), *states_named(moving, self.names)]
         rows, columns = (np.delete(np.arange(size), fixed) for size in (len(self.failures), start.size))
 
         def whole(part: Floats) -> Floats:
@@ -136,7 +138,7 @@ class _Balance:
         for each in starts:
             solution = _descend(equations, each[columns], lower[columns], upper[columns])
             residual, slope = equations(solution)
-            allowed = _TOLERANCE * (np.nan_to_num(abs(slope), posinf=0) @ (abs(solution) + 1e-3))
+            allowed = _TOLERANCE * (np.nan_to_num(abs(slope), posinf=0) @ (abs(solution) + _SMALL))
             if (unmet := ~(abs(residual) <= allowed)).any():
                 attempts.append(np.where(unmet, residual, 0))
                 continue
@@ -151,17 +153,6 @@ class _Balance:
             return packed(self.model.evaluate(filled), self.unknowns)
 
         return side("lower", -inf), side("upper", inf)
-
-    def elements(self, names: Names) -> list[int]:
-        """The positions of the states that these blocks, states or elements stand for."""
-        found = []
-        for name in listed(names):
-            starts = tuple(name.replace(" ", "") + mark for mark in "./[$")
-            matches = [at for at, element in enumerate(self.names) if f"{element}$".startswith(starts)]
-            if not matches:
-                raise LoopwrightError(f"There is no state '{name:.100}'. {suggest(name, self.names)}")
-            found += matches
-        return found
 
     def refusal(self, residual: Floats, rows: Any) -> LoopwrightError:
         worst = [at for at in np.argsort(-np.nan_to_num(abs(residual), nan=inf))[:3] if residual[at]]
@@ -189,6 +180,8 @@ def _descend(equations: Equations, x: Floats, lower: Floats, upper: Floats) -> F
         sizes = np.linalg.norm(slope, axis=1)
         weights = 1 / np.where(sizes > 0, sizes, 1)
         step = np.linalg.lstsq(slope * weights[:, None], residual * weights)[0]
+        if np.all(abs(step) <= 1e-16 * (abs(x) + _SMALL)):
+            break
         trials = (np.clip(x - step / 2**k, lower, upper) for k in range(_MOST_HALVINGS))
         with np.errstate(all="ignore"):
             error = np.linalg.norm(residual * weights)

@@ -11,7 +11,7 @@ from loopwright.solver.reporting.series import Record, is_sweep
 
 MOST_PANELS = 5
 
-_REFERENCES = ("reference_model", "model", "reference", "r", "ref", "setpoint")
+_REFERENCES = ("model", "reference", "command", "r", "setpoint")
 
 
 def choose(record: Record) -> list[list[str]]:
