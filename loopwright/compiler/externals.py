@@ -80,18 +80,17 @@ class _LinearSolver:
 def call_solvers(roots: list[Node]) -> list[Node]:
     """Turn each `solve` into a call of the elimination kernel."""
 
-    def rule(node: Node) -> Node | None:
+    def rule(node: Node, args: list[Node]) -> Node | None:
         if node.op != "solve":
             return None
-        matrix, right = node.args
+        matrix, right = args
         solver = _LinearSolver(matrix.shape[0], right.size // matrix.shape[0])
         found = call(solver, [matrix, g.rearrange(right, np.transpose)], right.size)
         return g.rearrange(found, lambda positions: positions.reshape(right.shape[::-1]).T)
 
     if not any(node.op == "solve" for node in g.walk(roots)):
         return roots
-    new = g.rewrite(roots, rule)
-    return [new[root] for root in roots]
+    return list(map(g.Rewriter(rule), roots))
 
 
 _raised = threading.local()
@@ -103,9 +102,25 @@ def take_raised() -> BaseException | None:
     return error
 
 
+class Callback:
+    """A Python function of a memory's address, as a routine. If it raises, the routine returns 1."""
+
+    def __init__(self, function: Callable[[int], None]) -> None:
+        def guarded(address: int) -> int:
+            try:
+                function(address)
+            except BaseException as error:
+                _raised.error = error
+                return 1
+            return 0
+
+        self._code = ROUTINE(guarded)
+        self.address = ctypes.cast(self._code, ctypes.c_void_p).value or 0
+
+
 @dataclass(frozen=True)
 class PythonCall:
-    """A call back into Python. If it raises, the routine returns 1."""
+    """A call back into Python."""
 
     function: Callable[[Floats], Floats]
     given_size: int
@@ -116,19 +131,14 @@ class PythonCall:
 
     def install(self, layout: Layout) -> Site:
         start = layout.reserve(self.given_size + self.found_size)
-        return Site(ctypes.cast(self._callback, ctypes.c_void_p).value or 0, start, start, start + self.given_size)
+        return Site(self._callback.address, start, start, start + self.given_size)
 
     @cached_property
-    def _callback(self) -> ctypes.c_void_p:
+    def _callback(self) -> Callback:
         array_type = ctypes.c_double * (self.given_size + self.found_size)
 
-        def callback(address: int) -> int:
-            try:
-                memory = np.frombuffer(array_type.from_address(address))
-                memory[self.given_size :] = self.evaluate(memory[: self.given_size])
-            except BaseException as error:
-                _raised.error = error
-                return 1
-            return 0
+        def compute(address: int) -> None:
+            memory = np.frombuffer(array_type.from_address(address))
+            memory[self.given_size :] = self.evaluate(memory[: self.given_size])
 
-        return ctypes.cast(ROUTINE(callback), ctypes.c_void_p)
+        return Callback(compute)

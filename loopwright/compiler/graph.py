@@ -295,21 +295,26 @@ def walk(roots: Iterable[Node], arguments: Callable[[Node], Sequence[Node]] = la
     return order
 
 
-def rewrite(roots: Iterable[Node], rule: Callable[[Node], Node | None]) -> dict[Node, Node]:
-    """Map every node to its rewritten form. The rule sees each with its arguments already rewritten."""
-    new: dict[Node, Node] = {}
-    for node in walk(roots):
-        rebuilt = rebuild(node, [new[arg] for arg in node.args])
-        new[node] = rule(rebuilt) or rebuilt
-    return new
+class Rewriter:
+    """Maps nodes to new ones, and remembers. A rule gets a node and its new arguments; None means no other change."""
+
+    def __init__(
+        self, rule: Callable[[Node, list[Node]], Node | None], known: Mapping[Node, Node] | None = None
+    ) -> None:
+        self.rule = rule
+        self.new = dict(known or {})
+
+    def __call__(self, root: Node) -> Node:
+        new = self.new
+        for node in () if root in new else walk([root], lambda node: () if node in new else node.args):
+            if node not in new:
+                args = [new[arg] for arg in node.args]
+                new[node] = self.rule(node, args) or rebuild(node, args)
+        return new[root]
 
 
 def substitute(roots: Sequence[Node], replacements: Mapping[Node, Node]) -> list[Node]:
-    new = dict(replacements)
-    for node in walk(roots, lambda node: () if node in replacements else node.args):
-        if node not in new:
-            new[node] = rebuild(node, [new[arg] for arg in node.args])
-    return [new[root] for root in roots]
+    return list(map(Rewriter(lambda node, args: None, replacements), roots))
 
 
 def leaves(roots: Iterable[Node]) -> list[Node]:

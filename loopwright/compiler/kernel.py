@@ -48,7 +48,7 @@ def _accessor(name: str, field: Field) -> property:
     if field.kind is Outside:
         return property(lambda kernel: vars(kernel)[name], set_outside)
     if field.kind is Call:
-        return property(lambda kernel: lambda: kernel.call(kernel._wholes[cell]))
+        return property(lambda kernel: kernel.routine(kernel._wholes[cell]))
     return property(lambda kernel: field.kind(kernel._wholes[cell]), set_whole)
 
 
@@ -74,6 +74,9 @@ class Kernel:
         if self._interpret:
             return self._interpret(address, self.memory)
         return int(ROUTINE(int(address))(address_of(self.memory)))
+
+    def routine(self, address: int) -> Call:
+        return lambda: self.call(address)
 
     @classmethod
     def layout(cls, lanes: int = 1) -> Layout:

@@ -24,10 +24,10 @@ _RESTARTS = 6
 def root(residual: Node, unknown: Node, guess: Node) -> Node:
     """The value of the vector `unknown` that makes `residual` zero, or NaN if none is found."""
     slope = jacobian(residual, unknown)
-    if unknown not in g.leaves([slope]):
-        return _newton_step(residual, slope, unknown, g.broadcast(g.ZERO, unknown.shape))
     order = g.walk([residual, slope])
     inside = g.dependents(order, [unknown])
+    if slope not in inside and not any(map(_hides_slope, inside)):
+        return _newton_step(residual, slope, unknown, g.broadcast(g.ZERO, unknown.shape))
     outside = list(
         dict.fromkeys(a for node in order if node in inside for a in node.args if a not in inside and a.op != "const")
     )
@@ -42,6 +42,11 @@ def root(residual: Node, unknown: Node, guess: Node) -> Node:
     found = g.surrogate(call(equations, [guess, *outside], unknown.size))
     # One more step from the solution has the solution's derivatives, by the implicit function theorem.
     return g.surrogate(found, _newton_step(residual, slope, unknown, found))
+
+
+def _hides_slope(node: Node) -> bool:
+    """Whether a node can be far from linear though its derivative is constant."""
+    return node.op in ("search", "take", "surrogate", "remainder") or (node.op in g.OPS and not g.OPS[node.op].partials)
 
 
 def _newton_step(residual: Node, slope: Node, unknown: Node, start: Node) -> Node:

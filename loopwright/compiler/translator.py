@@ -20,7 +20,7 @@ from loopwright.compiler.kernel import Array, Call, Kernel, Outside
 from loopwright.compiler.machine import MachineCode
 from loopwright.compiler.memory import LINE
 
-_KINDS: dict[Any, str] = {float: REAL, int: INTEGER, bool: TRUTH, Array: POINTER, None: TRUTH}
+_KINDS: dict[Any, str] = {float: REAL, int: INTEGER, bool: TRUTH, Array: POINTER, Call: INTEGER, None: TRUTH}
 _INSTRUCTIONS: dict[type, tuple[str | None, str | None]] = {
     ast.Add: ("add", "fadd contract"),
     ast.Sub: ("sub", "fsub contract"),
@@ -41,10 +41,13 @@ _INLINED_LINES = 25
 
 
 @cache
-def compile_kernel(kernel: type[Kernel], entry: str = "run") -> MachineCode:
-    """Machine code for one method and all that it calls. It serves every layout, so it is made once."""
+def compile_kernel(kernel: type[Kernel], absent: frozenset[str] = frozenset()) -> MachineCode:
+    """Machine code for the method `run` and all that it calls. It serves every layout, so it is made once.
+
+    The fields in `absent` are promised to stay zero. Code that is behind a test of one is left out.
+    """
     module = Module()
-    _Translator(module, kernel, getattr(kernel, entry)).define(entry, exported=True)
+    _Translator(module, kernel, absent, getattr(kernel, "run")).define("run", exported=True)  # noqa: B009
     return MachineCode(module, tidy=True)
 
 
@@ -61,9 +64,10 @@ def _signature(function: FunctionType) -> tuple[dict[str, str], str]:
 
 
 class _Translator(Builder):
-    def __init__(self, module: Module, kernel: type[Kernel], function: FunctionType) -> None:
+    def __init__(self, module: Module, kernel: type[Kernel], absent: frozenset[str], function: FunctionType) -> None:
         super().__init__(module)
         self.kernel = kernel
+        self.absent = absent
         self.function = function
         self.parameters, self.returns = _signature(function)
         self.variables: dict[str, Value] = {}
@@ -101,6 +105,8 @@ class _Translator(Builder):
                     self.assign(target, computed)
             case ast.AugAssign(target, op, value):
                 self.assign(target, self.arithmetic(op, self.value(target), self.value(value)))
+            case ast.If(test, _, otherwise) if self.is_never(test):
+                self.statements(otherwise)
             case ast.If(test, body, otherwise):
                 self.either(self.value(test), lambda: self.statements(body), lambda: self.statements(otherwise))
             case ast.While(test, body, []):
@@ -176,8 +182,20 @@ class _Translator(Builder):
 
     # Expressions.
 
+    def is_never(self, node: ast.expr) -> bool:
+        match node:
+            case ast.Attribute(ast.Name("self"), name):
+                return name in self.absent
+            case ast.BoolOp(op, terms):
+                return (any if isinstance(op, ast.And) else all)(map(self.is_never, terms))
+        return False
+
     def value(self, node: ast.expr) -> Value:
         match node:
+            case ast.BoolOp() if self.is_never(node):
+                return _FALSE
+            case ast.IfExp(test, _, otherwise) if self.is_never(test):
+                return self.value(otherwise)
             case ast.Attribute(ast.Name("self"), name):
                 return self.field(name, self.contents(node))
             case ast.Subscript(array, ast.Slice(ast.expr() as start, None)):
@@ -253,6 +271,10 @@ class _Translator(Builder):
         match callee:
             case ast.Attribute(ast.Name("self"), "call"):
                 return self.call_address(args[0], MEMORY)
+            case ast.Attribute(ast.Name("self"), "routine"):
+                return args[0]
+            case ast.Name(name) if name in self.variables:
+                return self.call_address(self.value(callee), MEMORY)
             case ast.Attribute(ast.Name("self"), name) if name in self.kernel.fields:
                 assert self.kernel.fields[name].kind is Call
                 return self.call_address(self.value(callee), MEMORY)
@@ -263,7 +285,7 @@ class _Translator(Builder):
         if not isinstance(function, FunctionType):
             return self.builtin(function, args)
         if function.__qualname__ not in self.module.functions:
-            _Translator(self.module, self.kernel, function).define(function.__qualname__)
+            _Translator(self.module, self.kernel, self.absent, function).define(function.__qualname__)
         parameters, returns = _signature(function)
         given = [self.convert(arg, kind) for arg, kind in zip(args, parameters.values(), strict=True)]
         return self.call(function.__qualname__, [MEMORY, *given], returns)

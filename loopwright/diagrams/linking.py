@@ -176,7 +176,11 @@ class _Linker:
                 name: labelled(behaviour.states[name].bounded(new), f"reset of '{name}'")
                 for name, new in event.set.items()
             }
-            system.events.append((path, replace(event, when=labelled(event.when, "event"), set=resets)))
+            when = labelled(event.when, "event")
+            if path in system.clocks and not execution.is_hybrid(behaviour):
+                hold = Hold(system.clocks[path], system.allocate("held", when))
+                when = g.label(when, Label(path, f"event {len(system.events)}", hold))
+            system.events.append((path, replace(event, when=when, set=resets)))
         system.delays += [
             (path, run.Delay(*(self.resolved(path, part) for part in delay))) for delay in behaviour.delays
         ]

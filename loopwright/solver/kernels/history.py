@@ -1,0 +1,178 @@
+"""The past that delays read: one polynomial for each step and each delayed element."""
+
+import math
+
+from loopwright.compiler.kernel import Array, Call, Outside
+from loopwright.solver.kernels.runge_kutta import RungeKutta
+from loopwright.solver.kernels.timeline import AFTER, BAD_VALUE, BEFORE, NO_ROOM
+
+POINTS = 6
+"""Each step is sampled at this many evenly spaced times, and kept as forward differences."""
+
+# A row of the past starts with these cells. Then each element has its differences, and a mark if it jumps there.
+START, LENGTH, HEAD = range(3)
+JUMPS, ELEMENT_CELLS = POINTS, POINTS + 1
+
+_LAST_TERM = 0.03
+"""The most that the highest difference contributes to the polynomial, as a share of itself."""
+_KINK = 100.0
+"""A change of slope is landed on if it is worth this many tolerances over a step."""
+
+
+class History(RungeKutta):
+    rtol: float
+    atol: float
+
+    delay_count: int
+    find_lags: Call
+    lags: Array
+    reach: float
+    """The longest that any lag can be."""
+    prehistory: Array
+    emit: Call
+    emitted: Array
+    delayed: Array
+    delayed_rates: Array
+
+    past: Outside
+    past_rows: int
+    past_capacity: int
+    has_draft: bool
+    """Whether the row after the last holds a trial of the current step."""
+    read_ahead: bool
+    """Whether a lag was so short that it reached into the current step."""
+    draft_change: float
+    follows_instant: bool
+    cursors: Array
+    jump_cursors: Array
+    samples: Array
+    found_slope: float
+
+    def row(self, number: int) -> Array:
+        return self.past[number * (HEAD + ELEMENT_CELLS * self.delay_count) :]
+
+    def tolerance(self, magnitude: float) -> float:
+        return self.atol + self.rtol * abs(magnitude)
+
+    def recall(self) -> bool:
+        """Set the outputs of all delays for the time that the equations see."""
+        if self.find_lags():
+            return False
+        has_emitted = False
+        for i in range(self.delay_count):
+            moment = self.late - self.lags[i]
+            self.found_slope = 0.0
+            self.read_ahead = self.read_ahead or moment > self.now
+            if moment < 0:
+                self.delayed[i] = self.prehistory[i]
+            elif not self.has_draft and (moment > self.now or self.past_rows == 0):
+                # The present input is exact for a lag of zero, and a first guess for a short one.
+                if not has_emitted and self.emit():
+                    return False
+                has_emitted = True
+                self.delayed[i] = self.emitted[i]
+            else:
+                self.delayed[i] = self.read(self.seek(i, moment), i, self.time - self.lags[i])
+            self.delayed_rates[i] = self.found_slope
+        return True
+
+    def seek(self, element: int, moment: float) -> int:
+        end = self.past_rows + int(self.has_draft)
+        number = min(int(self.cursors[element]), end - 1)
+        while number > 0 and self.row(number)[START] > moment:
+            number -= 1
+        while number + 1 < end and self.row(number + 1)[START] <= moment:
+            number += 1
+        self.cursors[element] = number
+        return number
+
+    def read(self, number: int, element: int, time: float) -> float:
+        """Newton's forward formula. The slope is left in `found_slope`."""
+        row = self.row(number)
+        differences = row[HEAD + ELEMENT_CELLS * element :]
+        density = (POINTS - 1) / row[LENGTH]
+        position = (time - row[START]) * density
+        value, slope = differences[POINTS - 1], 0.0
+        for k in range(POINTS - 1, 0, -1):
+            slope = (value + (position - k + 1) * slope) / k
+            value = differences[k - 1] + (position - k + 1) * value / k
+        self.found_slope = slope * density
+        return float(value)
+
+    def draft(self) -> float:
+        """Write the step just tried after the last row. Returns the error of the fit, in tolerances."""
+        while self.past_rows == self.past_capacity:
+            if self.make_room():
+                self.fail(NO_ROOM)
+                return math.nan
+        for point in range(POINTS):
+            self.visit(self.now + self.length * point / (POINTS - 1), AFTER if point == 0 else BEFORE)
+            if not self.perform(self.emit, self.emitted, self.delay_count):
+                return math.nan
+            for i in range(self.delay_count):
+                self.samples[i * POINTS + point] = self.emitted[i]
+        error, self.draft_change = 0.0, 0.0
+        for i in range(self.delay_count):
+            fit = self.fit(i)
+            error = fit if not fit <= error else error
+        row = self.row(self.past_rows)
+        row[START], row[LENGTH] = self.now, self.length
+        self.has_draft = True
+        return error
+
+    def fit(self, element: int) -> float:
+        values, kept = self.samples[element * POINTS :], self.row(self.past_rows)[HEAD + ELEMENT_CELLS * element :]
+        low, high, rise = values[0], values[0], values[POINTS - 1] - values[0]
+        for k in range(POINTS):
+            low, high = min(low, values[k]), max(high, values[k])
+        for order in range(1, POINTS):
+            for k in range(POINTS - 1, order - 1, -1):
+                values[k] -= values[k - 1]
+        tolerance, roughness = self.tolerance(max(high, -low)), abs(values[POINTS - 1])
+        if 2 * roughness > high - low:
+            # A switch that nobody located. A straight line does not overshoot it.
+            for k in range(1, POINTS):
+                values[k] = rise / (POINTS - 1) if k == 1 else 0.0
+        for k in range(POINTS):
+            if self.has_draft:
+                self.draft_change = max(self.draft_change, abs(values[k] - kept[k]) / tolerance)
+            kept[k] = values[k]
+        return float(_LAST_TERM * roughness / tolerance)
+
+    def keep_draft(self) -> None:
+        for i in range(self.delay_count):
+            self.row(self.past_rows)[HEAD + ELEMENT_CELLS * i + JUMPS] = self.follows_instant and self.jumps_now(i)
+        self.past_rows += 1
+        self.has_draft = self.follows_instant = False
+
+    def jumps_now(self, element: int) -> bool:
+        before, slope, length = self.prehistory[element], 0.0, self.length
+        if self.past_rows:
+            before = self.read(self.past_rows - 1, element, self.now)
+            slope, length = self.found_slope, max(length, self.row(self.past_rows - 1)[LENGTH])
+        after = self.read(self.past_rows, element, self.now)
+        return bool(max(abs(after - before), abs(self.found_slope - slope) * length / _KINK) > self.tolerance(after))
+
+    def next_echo(self, after: float) -> float:
+        """When the next jump comes out of a delay, if the lags stay as they are."""
+        soonest = math.inf
+        if self.find_lags():
+            self.fail(BAD_VALUE)
+        for i in range(self.delay_count):
+            number = int(self.jump_cursors[i])
+            while number < self.past_rows:
+                echo = self.row(number)[START] + self.lags[i]
+                if self.row(number)[HEAD + ELEMENT_CELLS * i + JUMPS] and echo > after:
+                    soonest = min(soonest, echo)
+                    break
+                number += 1
+            self.jump_cursors[i] = number
+        return soonest
+
+    def shortest_lag(self) -> float:
+        """Of those that are not zero."""
+        shortest = math.inf
+        for i in range(self.delay_count):
+            if self.now + self.lags[i] > self.late:
+                shortest = min(shortest, self.lags[i])
+        return shortest

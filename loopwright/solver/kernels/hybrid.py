@@ -1,0 +1,263 @@
+"""The general run: steps of any length, cut short at switches and events."""
+
+import math
+
+from loopwright.compiler.kernel import Array
+from loopwright.compiler.linear import copy, copy_lines
+from loopwright.solver.kernels.guards import FIRST_PROBE
+from loopwright.solver.kernels.implicit import Implicit
+from loopwright.solver.kernels.timeline import (
+    AFTER,
+    AT,
+    BAD_STEP,
+    BAD_VALUE,
+    BEFORE,
+    MARGIN,
+    RECORD_MARGIN,
+    RUNNING,
+    STALLED,
+    WANTS_CURVATURES,
+    WANTS_EXPLICIT,
+    WANTS_IMPLICIT,
+)
+
+_SAFETY, _LEAST_FACTOR, _GREATEST_FACTOR = 0.9, 0.2, 10.0
+_DELAY_ITERATIONS = 8
+_DELAY_PAYOFF = 5.0
+"""A step longer than a delay must be iterated, which pays only when it is this many times longer."""
+_PATIENCE = 15
+"""Steps that must point to the other kind of method before `auto` changes."""
+_PLOT_BEND = 0.004
+"""How far a line between two rows may miss a signal, as a share of the signal's range."""
+
+
+class Hybrid(Implicit):
+    is_fixed: bool
+    is_bounded: bool
+    guards_move: bool
+    proposal: float
+    exponent: float
+    rejections: int
+    has_slope: bool
+    """Whether the first stage's slope is left from the previous step."""
+    is_thawed: bool
+
+    implicit_cost: float
+    """An implicit step in explicit ones, or 0 if the method may not change."""
+    evidence: int
+
+    row_gap: float
+    """The most time between two rows of the default record."""
+    rows_per_step: int
+    follows_bends: bool
+    bend_gap: float
+    probed: Array
+    ranges: Array
+
+    # Instants.
+
+    def act(self) -> bool:
+        hits = self.next_hit <= self.late
+        disturbed = self.disturbed or self.next_jump <= self.late or (self.remembers and not hits)
+        if not (hits or disturbed):
+            return True
+        self.disturbed = self.has_slope = False
+        self.follows_instant = True
+        if disturbed and (self.is_armed or not hits) and not self.react():
+            return False
+        if self.clock_count and hits and not (self.hit() and self.react()):
+            return False
+        if self.remembers and not (self.update_memories() and self.react()):
+            return False
+        if not self.is_armed:
+            self.is_armed = True
+            return self.react()
+        return True
+
+    # Steps.
+
+    def advance(self) -> bool:
+        if self.wants_curvatures:
+            self.status = WANTS_CURVATURES
+            return False
+        limit = self.limit()
+        copy_lines(self.origin, self.stage, self.size)
+        end = self.find_step(limit)
+        if self.status != RUNNING:
+            copy_lines(self.stage, self.origin, self.size)
+            return False
+        self.has_crossed = False
+        if self.guards_move:
+            end = self.scan(end)
+        if not (self.record_within(end) and self.status == RUNNING and self.arrive(end)):
+            return False
+        if self.implicit_cost and end < limit and not self.has_crossed:
+            self.reconsider_method(limit)
+        return True
+
+    def limit(self) -> float:
+        limit = self.landing(self.next_tick)
+        if self.delay_count:
+            self.look(self.now, AT)
+            echo = self.next_echo(self.late)
+            if self.follows_instant:
+                # Whether this instant makes a jump is known only after the step.
+                echo = min(echo, self.now + self.shortest_lag())
+            if echo < limit - MARGIN * limit:
+                return echo
+        return limit
+
+    def find_step(self, limit: float) -> float:
+        """Try steps until one is accurate, and return its end."""
+        if not (self.has_slope or self.find_first_slope()):
+            self.length = 0.0
+            self.fail(BAD_STEP)
+        growth = _GREATEST_FACTOR
+        while self.status == RUNNING:
+            end = limit if self.is_fixed else self.aim(limit)
+            self.length = end - self.now
+            error = self.try_with_delays() if self.delay_count else self.try_step()
+            if error <= 1 or (self.is_fixed and not math.isnan(error)):
+                factor = min(growth, _SAFETY * max(error, 1e-30) ** self.exponent)
+                was_cut_short = end == limit and factor > 1
+                self.proposal = max(self.length * factor, self.proposal if was_cut_short else 0.0)
+                return end
+            self.rejections += 1
+            growth = 1.0
+            if self.switch_count and math.isnan(error) and not self.is_thawed:
+                # A branch may have no value beyond its switch, so let each stage take the one that holds there.
+                self.is_thawed = True
+                self.thaw()
+            elif self.is_fixed or self.length <= MARGIN * self.now + 1e-30 * self.longest:
+                self.fail(BAD_STEP if math.isnan(error) else STALLED)
+            else:
+                self.proposal = self.length * max(_LEAST_FACTOR, _SAFETY * error**self.exponent)
+        return self.now
+
+    def find_first_slope(self) -> bool:
+        self.look(self.now, AFTER)
+        if not self.derive(0):
+            return False
+        if self.switch_count and not self.is_finite(self.rates):
+            self.is_thawed = True
+            self.thaw()
+            self.derive(0)
+        return self.is_finite(self.rates)
+
+    def is_finite(self, values: Array) -> bool:
+        total = 0.0
+        for i in range(self.size):
+            total += 0 * values[i]
+        return total == 0
+
+    def aim(self, limit: float) -> float:
+        length = max(min(self.proposal, self.longest), MARGIN / 2 * self.now)
+        if self.delay_count and length < _DELAY_PAYOFF * self.shortest_lag():
+            length = min(length, self.shortest_lag())
+        remaining = limit - self.now
+        if remaining <= 1.01 * length:
+            return limit
+        return self.now + min(length, remaining / 2)
+
+    def try_step(self) -> float:
+        return self.try_implicit() if self.is_implicit else self.try_explicit()
+
+    def try_with_delays(self) -> float:
+        """A step that reads its own past is repeated until that past stops changing."""
+        self.has_draft = False
+        for iteration in range(_DELAY_ITERATIONS):
+            self.read_ahead = False
+            error = self.try_step()
+            if math.isnan(error) or (error > 1 and not self.is_fixed and (iteration or not self.read_ahead)):
+                return error
+            fit = self.draft()
+            if not fit <= error and (self.length > 1e-9 * self.longest or math.isnan(fit)):
+                error = fit
+            if not self.read_ahead or (iteration and self.draft_change < 0.1):
+                return error
+        return 20.0
+
+    def arrive(self, end: float) -> bool:
+        if self.has_crossed:
+            self.visit(end, BEFORE)
+        else:
+            copy_lines(self.stage, self.ending, self.size)
+            copy_lines(self.slopes, self.slopes[self.last * self.stride :], self.size)
+        self.has_slope = not (self.has_crossed or self.is_thawed or self.slider_count)
+        self.disturbed = self.has_crossed or self.is_thawed
+        self.is_thawed = False
+        if self.delay_count:
+            self.keep_draft()
+        self.now = end
+        self.passes_tick(end)
+        self.look(end, BEFORE)
+        if self.is_bounded:
+            self.confine()
+        if self.may_slide and self.slider_count and not self.project():
+            return self.fail(BAD_VALUE)
+        if self.delay_count and self.next_echo(self.early) <= end + MARGIN * end:
+            self.disturbed = True
+        return self.update_memories() if self.remembers else True
+
+    def reconsider_method(self, limit: float) -> None:
+        if self.is_implicit:
+            self.evidence = self.evidence + 1 if self.length * self.jacobian_norm < 1 else 0
+        elif self.explicit_stiffness() > 2:
+            steps = min((limit - self.now) / 10, (self.stop - self.now) / 300) / self.length
+            self.evidence += int(steps > self.implicit_cost)
+        elif self.steps % 4 == 0:
+            self.evidence = max(self.evidence - 1, 0)
+        if self.evidence >= _PATIENCE:
+            self.evidence = 0
+            self.status = WANTS_EXPLICIT if self.is_implicit else WANTS_IMPLICIT
+
+    # The record.
+
+    def record_within(self, end: float) -> bool:
+        while self.wants_row_before(end):
+            self.visit(self.times[self.rows], AT)
+            if not self.write_row():
+                return False
+        return self.is_fixed or not self.every_step or self.fill_in(end)
+
+    def fill_in(self, end: float) -> bool:
+        """Add the rows that a plot of the step needs: enough for a curve, and one just before a jump."""
+        edge, time = end - 2 * RECORD_MARGIN * end, self.now
+        gap = min(self.row_gap, max(self.length, self.proposal) / self.rows_per_step)
+        while True:
+            reach = self.straight_gap(time, min(gap, end - time)) if self.follows_bends else gap
+            pieces = math.floor((end - time) / reach + 0.999)
+            time += (end - time) / max(pieces, 1)
+            if time >= edge:
+                break
+            self.visit(time, AT)
+            if not self.write_row():
+                return False
+        if (self.has_crossed or self.next_jump <= end + MARGIN * end) and edge > self.times[self.rows - 1]:
+            self.visit(edge, BEFORE)
+            return self.write_row()
+        return True
+
+    def straight_gap(self, time: float, most: float) -> float:
+        """Functions of time can wiggle faster than the states do. Find a gap over which they all look straight."""
+        while True:
+            gap = max(min(self.bend_gap, most), MARGIN * time)
+            self.visit(time + FIRST_PROBE * gap, BEFORE)
+            self.perform(self.observe, self.observed, self.width)
+            copy(self.probed, self.observed, self.width)
+            self.visit(time + gap, BEFORE)
+            self.perform(self.observe, self.observed, self.width)
+            bend = self.greatest_bend()
+            if not bend > 1 or gap < 1e-3 * self.row_gap:
+                if 3 * bend < 1:
+                    self.bend_gap = max(self.bend_gap, 1.5 * gap)
+                return gap
+            self.bend_gap = gap / 2
+
+    def greatest_bend(self) -> float:
+        greatest, previous = 0.0, self.record[(self.rows - 1) * self.width :]
+        for i in range(self.width):
+            self.ranges[i] = max(self.ranges[i], abs(self.observed[i] - self.record[i]), abs(self.probed[i] - self.record[i]))
+            miss = self.probed[i] - previous[i] - FIRST_PROBE * (self.observed[i] - previous[i])
+            greatest = max(greatest, abs(miss) / (_PLOT_BEND * self.ranges[i] + 10 * self.tolerance(previous[i])))
+        return greatest

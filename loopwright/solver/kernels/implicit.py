@@ -1,0 +1,187 @@
+"""Trying a step and judging its error, by an explicit method or by a diagonally implicit one."""
+
+import math
+
+from loopwright.compiler.kernel import Array, Call, Outside
+from loopwright.compiler.linear import copy, copy_lines, fill
+from loopwright.compiler.linear import back_solve, factor
+from loopwright.solver.kernels.events import Events
+from loopwright.solver.kernels.runge_kutta import DEGREE, MOST_STAGES
+from loopwright.solver.kernels.timeline import AFTER, BEFORE
+
+_MOST_ITERATIONS = 8
+_NEWTON_TOLERANCE = 0.02
+_DIFFERENCE_STEP = 1.5e-8
+_DEFECT_PROBE = 0.25
+_UNCONVERGED = 20.0
+"""The error that stands for a Newton iteration that fails. It about halves the step."""
+
+
+class Implicit(Events):
+    ending: Array
+    """The states at the end of the step."""
+    penultimate: Array
+    error_weights: Array
+    coarse_weights: Array
+    """Of a second estimate, of lower order, which tempers the first. All zero if there is none."""
+    errors: Array
+
+    is_implicit: bool
+    tangent: Call
+    direction: Array
+    jacobian: Outside
+    jacobian_norm: float
+    jacobian_is_good: bool
+    newton_matrix: Outside
+    newton_pivots: Array
+    known: Array
+
+    def norm(self, values: Array) -> float:
+        """The largest element, in tolerances. `culprit` is left at it."""
+        largest, total = 0.0, 0.0
+        for i in range(self.size):
+            ratio = abs(values[i]) / self.tolerance(max(abs(self.origin[i]), abs(self.ending[i])))
+            total += ratio + 0 * self.ending[i]
+            if ratio > largest:
+                largest, self.culprit = ratio, i
+        return largest if math.isfinite(total) else math.nan
+
+    def estimate(self, weights: Array) -> None:
+        for i in range(self.size):
+            total = 0.0
+            for stage in range(self.last + 1):
+                total += weights[stage] * self.slopes[stage * self.stride + i]
+            self.errors[i] = self.length * total
+
+    def try_explicit(self) -> float:
+        """The error of the step, in tolerances. NaN if the equations have no value somewhere in it."""
+        if not self.take_stages(1, self.last):
+            return math.nan
+        copy_lines(self.penultimate, self.stage, self.size)
+        if not self.take_stages(self.last, self.last + 1):
+            return math.nan
+        copy_lines(self.ending, self.stage, self.size)
+        coarse = 0.0
+        if self.coarse_weights[0]:
+            self.estimate(self.coarse_weights)
+            coarse = self.norm(self.errors)
+        self.estimate(self.error_weights)
+        error = self.norm(self.errors)
+        if coarse > 0:
+            error *= error / math.sqrt(error * error + 0.01 * coarse * coarse)
+        return error if error > 1 or self.take_stages(self.last + 1, self.stage_count) else math.nan
+
+    def explicit_stiffness(self) -> float:
+        """The step times the largest eigenvalue, judged from two stages at the same time."""
+        first, second = self.slopes[(self.last - 1) * self.stride :], self.slopes[self.last * self.stride :]
+        change, distance = 0.0, 0.0
+        for i in range(self.size):
+            change += (second[i] - first[i]) * (second[i] - first[i])
+            distance += (self.ending[i] - self.penultimate[i]) * (self.ending[i] - self.penultimate[i])
+        return self.length * math.sqrt(change / distance) if distance > 0 else 0.0
+
+    def try_implicit(self) -> float:
+        scale = self.length * self.couplings[MOST_STAGES + 1]
+        copy_lines(self.stage, self.origin, self.size)
+        copy_lines(self.ending, self.origin, self.size)
+        if not (self.jacobian_is_good or self.find_jacobian()):
+            return math.nan
+        self.prepare_newton(scale)
+        for stage in range(1, self.last + 1):
+            outcome = self.solve_stage(stage, scale)
+            if outcome != 0:
+                self.jacobian_is_good = False
+                return outcome
+        copy_lines(self.ending, self.stage, self.size)
+        self.estimate(self.error_weights)
+        error = self.damped(self.errors)
+        return max(self.interpolation_error(scale), error) if error <= 1 else error
+
+    def damped(self, values: Array) -> float:
+        """Solve with the Newton matrix, and return the norm. Stiff parts of an error die out, and this drops them."""
+        back_solve(self.newton_matrix, self.newton_pivots, self.size, self.size, values)
+        return self.norm(values)
+
+    def find_jacobian(self) -> bool:
+        n = self.size
+        self.look(self.now, AFTER)
+        if not self.perform(self.flow, self.rates, n):
+            return False
+        copy(self.known, self.rates, n)
+        self.jacobian_norm = 0.0
+        for column in range(n):
+            if not self.find_column(column):
+                return False
+            total = 0.0
+            for row in range(n):
+                # An infinite slope, as of a square root at zero, is left to the error control.
+                entry = self.rates[row] if math.isfinite(self.rates[row]) else 0.0
+                self.jacobian[row * n + column] = entry
+                total += abs(entry)
+            self.jacobian_norm = max(self.jacobian_norm, total)
+        self.jacobian_is_good = True
+        self.budget -= n
+        return True
+
+    def find_column(self, column: int) -> bool:
+        """Leave one column of the Jacobian in `rates`. The weights of sliding switches are outside the graph."""
+        if self.may_slide and self.slider_count:
+            nudge = _DIFFERENCE_STEP * self.tolerance(self.origin[column]) / self.rtol
+            self.stage[column] += nudge
+            succeeded = self.perform(self.flow, self.rates, self.size)
+            self.stage[column] = self.origin[column]
+            for row in range(self.size):
+                self.rates[row] = (self.rates[row] - self.known[row]) / nudge
+            return succeeded
+        fill(self.direction, 0.0, self.size)
+        self.direction[column] = 1.0
+        return self.tangent() == 0
+
+    def prepare_newton(self, scale: float) -> None:
+        n = self.size
+        for i in range(n * n):
+            self.newton_matrix[i] = -scale * self.jacobian[i]
+        for i in range(n):
+            self.newton_matrix[i * n + i] += 1.0
+        factor(self.newton_matrix, self.newton_pivots, n, n)
+        self.budget -= n * n // 16
+
+    def solve_stage(self, stage: int, scale: float) -> float:
+        """Solve stage = known + scale * flow(stage). Returns 0, or the error to report."""
+        slope, previous = self.slopes[stage * self.stride :], self.slopes[(stage - 1) * self.stride :]
+        self.move_to_stage(self.known, stage)
+        for i in range(self.size):
+            self.stage[i] += (self.nodes[stage] - self.nodes[stage - 1]) * self.length * previous[i]
+        earlier = math.inf
+        for iteration in range(_MOST_ITERATIONS):
+            if not self.perform(self.flow, self.rates, self.size):
+                return math.nan
+            for i in range(self.size):
+                self.errors[i] = self.known[i] + scale * self.rates[i] - self.stage[i]
+            change = self.damped(self.errors)
+            if not change < earlier:
+                return math.nan if math.isnan(change) else _UNCONVERGED
+            for i in range(self.size):
+                self.stage[i] += self.errors[i]
+                slope[i] = (self.stage[i] - self.known[i]) / scale
+            remaining = change * change / (earlier - change) if iteration else 10 * change
+            if remaining < max(_NEWTON_TOLERANCE, 1e-14 / self.rtol):
+                self.jacobian_is_good = self.jacobian_is_good and iteration < 2
+                return 0.0
+            earlier = change
+        return _UNCONVERGED
+
+    def interpolation_error(self, scale: float) -> float:
+        """A stiff method can end a step well and be wrong within it, where records and switches are read."""
+        self.visit(self.now + _DEFECT_PROBE * self.length, BEFORE)
+        if not self.perform(self.flow, self.rates, self.size):
+            return math.nan
+        for stage in range(self.stage_count):
+            share = 0.0
+            for power in range(self.degree - 1, -1, -1):
+                share = share * _DEFECT_PROBE + (power + 1) * self.interpolant[stage * DEGREE + power]
+            for i in range(self.size):
+                self.rates[i] -= share * self.slopes[stage * self.stride + i]
+        for i in range(self.size):
+            self.errors[i] = 2 * scale * self.rates[i]
+        return self.damped(self.errors)
