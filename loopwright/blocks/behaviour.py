@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from math import inf, prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,10 +55,36 @@ class Behaviour:
     idle_output: Node = g.ZERO
     """What a sampled block without states outputs before its first hit."""
     failure: str | None = None
+    recipe: "Recipe | None" = None
 
     def add_state(self, name: str, initial: Node) -> Variable:
         self.states[name] = Variable(g.leaf(("state", name), initial.shape), initial)
         return self.states[name]
+
+
+class Recipe(NamedTuple):
+    """How a block was traced, and all that came of it but the parameters' values."""
+
+    arriving: Mapping[str, Shape | None]
+    wanted: Mapping[str, Shape]
+    sampled: bool
+    outcome: tuple[Any, ...]
+
+    def values_of(self, block: Block) -> dict[Node, Floats] | None:
+        """The parameters of another block, if it has just the same equations."""
+        behaviour = trace_block(block, self.arriving, self.wanted, self.sampled)
+        return behaviour.parameters if behaviour.recipe == self else None
+
+
+def _outcome(behaviour: Behaviour) -> tuple[Any, ...]:
+    return (
+        behaviour.failure,
+        [(name, type(p), p.shape, p.unit, p.kind, p.dtype) for name, p in behaviour.ports.items()],
+        [(name, *vars(state).values()) for name, state in behaviour.states.items()],
+        [(event.when, event.direction, event.set, event.stop) for event in behaviour.events],
+        [*behaviour.inputs.values(), *behaviour.outputs.items(), *behaviour.requirements.items()],
+        [*behaviour.delays, *behaviour.parameters, behaviour.idle_output, set(behaviour.flexible)],
+    )
 
 
 class _Namespace:
@@ -101,6 +127,7 @@ def trace_block(
         run.context.reset(tokens[1])
     behaviour.delays, behaviour.parameters = list(context.delays.values()), parameters.values
     behaviour.structural = set(parameters.values) if hides_parameters(type(block)) else parameters.read
+    behaviour.recipe = Recipe(arriving, dict(wanted), sampled, _outcome(behaviour))
     return behaviour
 
 

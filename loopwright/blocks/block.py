@@ -170,7 +170,7 @@ class Block(BaseModel):
 
     def __eq__(self, other: object) -> bool:
         names = type(self).model_fields
-        return type(other) is type(self) and all(_equal(vars(self).get(name), vars(other).get(name)) for name in names)
+        return type(other) is type(self) and all(same_value(vars(self).get(name), vars(other).get(name)) for name in names)
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -225,9 +225,12 @@ def _parsed(value: Any) -> Any:
     return [_parsed(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _equal(a: Any, b: Any) -> bool:
+def same_value(a: Any, b: Any) -> bool:
+    """Equality that looks into containers and arrays."""
+    if a is b:
+        return True
     if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
+        return a.keys() == b.keys() and all(same_value(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(map(_equal, a, b))
-    return np.array_equal(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else bool(a == b)
+        return len(a) == len(b) and all(map(same_value, a, b))
+    return np.arraysame_value(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else bool(a == b)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field, NonNegativeInt
@@ -62,5 +63,20 @@ class PythonFunction(_FunctionBlock):
     shape: tuple[NonNegativeInt, ...] = Field((), description="The shape of the result.")
 
     def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
-        function = self.function
-        return {"y": run.python(lambda *args: [function(*args)], self._arguments(t, u), [self.shape])[0]}
+        return {"y": run.python(_OneResult(self.function), self._arguments(t, u), [self.shape])[0]}
+
+
+@dataclass(frozen=True, eq=False)
+class _OneResult:
+    """Unlike a lambda, it equals the wrapper from an earlier trace, so the machine code can be used again."""
+
+    function: Callable[..., Any]
+
+    def __call__(self, *args: Any) -> list[Any]:
+        return [self.function(*args)]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _OneResult) and other.function is self.function
+
+    def __hash__(self) -> int:
+        return id(self.function)

@@ -96,21 +96,28 @@ def call_solvers(roots: list[Node]) -> list[Node]:
 _raised = threading.local()
 
 
-def take_raised() -> BaseException | None:
+class Raised(NamedTuple):
+    error: BaseException
+    source: object
+
+
+def take_raised() -> Raised | None:
     """The exception that made a Python call fail in this thread, if there is one. Machine code cannot carry it."""
-    error: BaseException | None = vars(_raised).pop("error", None)
-    return error
+    raised: Raised | None = vars(_raised).pop("last", None)
+    return raised
 
 
 class Callback:
     """A Python function of a memory's address, as a routine. If it raises, the routine returns 1."""
 
-    def __init__(self, function: Callable[[int], None]) -> None:
+    def __init__(self, function: Callable[[int], None], source: object = None) -> None:
         def guarded(address: int) -> int:
+            if (earlier := vars(_raised).get("last")) and not isinstance(earlier.error, Exception):
+                return 1  # After Ctrl-C, a solver that tries a shorter step must get nowhere.
             try:
                 function(address)
             except BaseException as error:
-                _raised.error = error
+                _raised.last = Raised(error, source)
                 return 1
             return 0
 
@@ -141,4 +148,4 @@ class PythonCall:
             memory = np.frombuffer(array_type.from_address(address))
             memory[self.given_size :] = self.evaluate(memory[: self.given_size])
 
-        return Callback(compute)
+        return Callback(compute, self)

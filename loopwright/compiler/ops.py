@@ -136,7 +136,7 @@ OPS.update(
     at_least=Op(lambda x, bound: np.where(x < bound, bound, x), lambda x, bound: where(x < bound, bound, x)),
     at_most=Op(lambda x, bound: np.where(x > bound, bound, x), lambda x, bound: where(x > bound, bound, x)),
     fmod=Op(np.fmod, "frem"),
-    copysign=Op(np.copysign, "llvm.copysign"),
+    copysign=Op(np.copysign, "llvm.copysign", lambda z, x, y: (where(x * y < 0, -1, 1), None)),
     two_to=Op(np.exp2, "two_to"),
     noise=Op(_noise, "noise"),
 )

@@ -21,10 +21,12 @@ _ONE_SIDED = {"maximum": "at_least", "minimum": "at_most"}
 
 def split(roots: Sequence[Node], lanes: int = 1) -> list[Node]:
     """The same values with no labels or searches, and with every small array a concat of scalars."""
-    splitter = _Splitter(lanes)
-    for node in g.walk(roots, lambda node: node.args[:1] if node.op == "surrogate" else node.args):
-        splitter.lower(node)
-    return [splitter.array(root) for root in roots]
+    return list(map(_Splitter(roots, lanes).array, roots))
+
+
+def elements_of(roots: Sequence[Node]) -> list[list[Node]]:
+    """Each element of each root. Two that are computed alike are one node, however their arrays were arranged."""
+    return list(map(_Splitter(roots, 1).elements, roots))
 
 
 def element(array: Node, position: int) -> Node:
@@ -34,10 +36,12 @@ def element(array: Node, position: int) -> Node:
 
 
 class _Splitter:
-    def __init__(self, lanes: int) -> None:
+    def __init__(self, roots: Sequence[Node], lanes: int) -> None:
         self.lanes = lanes
         self.scalars: dict[Node, list[Node]] = {}
         self.arrays: dict[Node, Node] = {}
+        for node in g.walk(roots, lambda node: node.args[:1] if node.op == "surrogate" else node.args):
+            self.lower(node)
 
     def elements(self, node: Node) -> list[Node]:
         if node not in self.scalars:

@@ -129,6 +129,6 @@ class RowFunction:
         kernel, found = RowLoop(memory), np.empty((len(given), result.size))
         kernel.rows, kernel.given_rows, kernel.found_rows = len(given), given.ravel(), found.reshape(-1)
         code.function(PREPARE)(address)
-        if compile_kernel(RowLoop).function("run")(address) and (error := take_raised()):
-            raise error
+        if compile_kernel(RowLoop).function("run")(address) and (raised := take_raised()):
+            raise raised.error
         return found

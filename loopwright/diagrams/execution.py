@@ -1,5 +1,6 @@
 """How a block's behaviour changes when it is sampled, enabled or triggered."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from loopwright.blocks import run
@@ -20,12 +21,12 @@ def is_hybrid(behaviour: Behaviour) -> bool:
     return any(state.derivative for state in states) and any(state.update for state in states)
 
 
-def reset_values(event: Event, fired: Node, current: dict[str, Node]) -> dict[str, Node]:
+def reset_values(resets: Mapping[str, Node], fired: Node, current: dict[str, Node]) -> dict[str, Node]:
     """The states after an event, of whose elements those in `fired` have happened."""
     anywhere = g.reduce("max", fired)
     return {
         name: g.where(fired if fired.shape == new.shape else anywhere, new, current[name])
-        for name, new in event.set.items()
+        for name, new in resets.items()
     }
 
 
@@ -45,7 +46,7 @@ def sample(behaviour: Behaviour) -> None:
     for event, side in zip(resets, sides, strict=True):
         fired = _crossed(event, side.leaf, g.apply("sign", event.when))
         current |= {
-            name: behaviour.states[name].bounded(new) for name, new in reset_values(event, fired, current).items()
+            name: behaviour.states[name].bounded(new) for name, new in reset_values(event.set, fired, current).items()
         }
     if resets:
         _substitute(behaviour, {behaviour.states[name].leaf: node for name, node in current.items()})

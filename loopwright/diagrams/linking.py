@@ -102,6 +102,8 @@ class _Linker:
 
     def allocate(self, path: str) -> None:
         system, behaviour, scope = self.system, self.behaviours[path], self.scopes[path]
+        if behaviour.recipe:
+            system.recipes[path] = behaviour.recipe
         for leaf, value in behaviour.parameters.items():
             scope[leaf] = system.allocate(PARAMETERS, leaf)
             system.parameters[End(path, leaf.attr[1])] = Parameter(scope[leaf], value, leaf in behaviour.structural)

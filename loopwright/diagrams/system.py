@@ -16,7 +16,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from loopwright.blocks.behaviour import Variable
+from loopwright.blocks.behaviour import Recipe, Variable
 from loopwright.blocks.ports import Event, Port
 from loopwright.blocks.run import Delay
 from loopwright.compiler.graph import Floats, Node
@@ -80,6 +80,7 @@ class System:
     delays: list[tuple[str, Delay]] = field(default_factory=list)
     loops: list[list[End]] = field(default_factory=list)
     """The outputs on each algebraic loop."""
+    recipes: dict[str, Recipe] = field(default_factory=dict)
 
     def allocate(self, buffer: str, like: Node) -> Node:
         leaf = Slot(buffer, self.sizes[buffer]).read(like.shape)

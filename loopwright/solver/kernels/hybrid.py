@@ -183,7 +183,8 @@ class Hybrid(Implicit):
         else:
             copy_lines(self.stage, self.ending, self.size)
             copy_lines(self.slopes, self.slopes[self.last * self.stride :], self.size)
-        self.has_slope = not (self.has_crossed or self.is_thawed or self.slider_count)
+        # A fixed step starts afresh, so that a resumed run has the same bits.
+        self.has_slope = not (self.is_fixed or self.has_crossed or self.is_thawed or self.slider_count)
         self.disturbed = self.has_crossed or self.is_thawed
         self.is_thawed = False
         if self.delay_count:
