@@ -11,6 +11,7 @@ from loopwright.blocks.types import Array, Bound, Matrix, Vector
 from loopwright.compiler import derivative, gradient, jacobian, stop_gradient
 from loopwright.diagrams import Composite, Diagram, Subsystem, load
 from loopwright.errors import DiagramError, LoopwrightError, SimulationError
+from loopwright.solver import Result, Snapshot, simulate
 from loopwright.solver.analysis import linearize, loop_gain, trim
 
 # A subsystem holds a diagram, so it is defined a layer up, but users look for it among the blocks.
@@ -43,7 +44,9 @@ __all__ = [
     "LoopwrightError",
     "Matrix",
     "Output",
+    "Result",
     "SimulationError",
+    "Snapshot",
     "State",
     "Subsystem",
     "Vector",
@@ -56,6 +59,7 @@ __all__ = [
     "load",
     "loop_gain",
     "run",
+    "simulate",
     "stop_gradient",
     "trim",
 ]

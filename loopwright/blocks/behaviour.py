@@ -12,6 +12,7 @@ from loopwright.blocks.block import Block
 from loopwright.blocks.parameters import hides_parameters, map_numbers
 from loopwright.blocks.ports import Event, Input, Output, Port, Sizes, State
 from loopwright.compiler import graph as g
+from loopwright.compiler.evaluator import evaluate
 from loopwright.compiler.graph import Floats, Node
 from loopwright.compiler.indexing import Shape
 from loopwright.compiler.tracer import Known, Tracer, known, lift
@@ -61,6 +62,11 @@ class Behaviour:
         self.states[name] = Variable(g.leaf(("state", name), initial.shape), initial)
         return self.states[name]
 
+    def unmet(self) -> list[str]:
+        """The requirements that the parameters fail."""
+        values = evaluate(self.requirements.values(), self.parameters.__getitem__)
+        return [need for need, holds in self.requirements.items() if not np.all(values[holds])]
+
 
 class Recipe(NamedTuple):
     """How a block was traced, and all that came of it but the parameters' values."""
@@ -71,9 +77,9 @@ class Recipe(NamedTuple):
     outcome: tuple[Any, ...]
 
     def values_of(self, block: Block) -> dict[Node, Floats] | None:
-        """The parameters of another block, if it has just the same equations."""
+        """The parameters of another block, if it has just the same equations and meets their requirements."""
         behaviour = trace_block(block, self.arriving, self.wanted, self.sampled)
-        return behaviour.parameters if behaviour.recipe == self else None
+        return behaviour.parameters if behaviour.recipe == self and not behaviour.unmet() else None
 
 
 def _outcome(behaviour: Behaviour) -> tuple[Any, ...]:

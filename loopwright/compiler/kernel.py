@@ -78,6 +78,18 @@ class Kernel:
     def routine(self, address: int) -> Call:
         return lambda: self.call(address)
 
+    def point(self, name: str, address: int) -> None:
+        """Set a `Call` field."""
+        self._wholes[self.fields[name].cell] = address
+
+    def adopt_outside(self, original: "Kernel") -> None:
+        """Keep alive the outside arrays that a copy of another kernel's memory points to."""
+        vars(self).update({name: array for name, array in vars(original).items() if name in self.fields})
+
+    def run(self) -> int:
+        """The entry point."""
+        raise NotImplementedError
+
     @classmethod
     def layout(cls, lanes: int = 1) -> Layout:
         """A layout that holds the fields, ready for the buffers to be added."""
@@ -90,4 +102,4 @@ class Kernel:
             if field.kind is Array and name in layout.buffers:
                 self._wholes[field.cell] = layout.buffers[name].start
             elif field.kind is Call and name in addresses:
-                self._wholes[field.cell] = addresses[name]
+                self.point(name, addresses[name])

@@ -13,7 +13,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 from loopwright.compiler.ir import INTEGER, MEMORY, POINTER, REAL, TRUTH, Builder, Module, Value, integer, real
 from loopwright.compiler.kernel import Array, Call, Kernel, Outside
@@ -47,7 +47,7 @@ def compile_kernel(kernel: type[Kernel], absent: frozenset[str] = frozenset()) -
     The fields in `absent` are promised to stay zero. Code that is behind a test of one is left out.
     """
     module = Module()
-    _Translator(module, kernel, absent, getattr(kernel, "run")).define("run", exported=True)  # noqa: B009
+    _Translator(module, kernel, absent, cast(FunctionType, kernel.run)).define("run", exported=True)
     return MachineCode(module, tidy=True)
 
 

@@ -1,18 +1,15 @@
 """Joining the blocks' equations along the wires into one `System`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import blake2b
 
 import networkx as nx
-import numpy as np
 
 from loopwright.blocks import run
 from loopwright.blocks.behaviour import Behaviour, Variable
 from loopwright.blocks.boundary import Boundary
 from loopwright.compiler import graph as g
 from loopwright.compiler.derivatives import reverse
-from loopwright.compiler.evaluator import evaluate
 from loopwright.compiler.graph import Node
 from loopwright.compiler.memory import PARAMETERS, Slot
 from loopwright.compiler.roots import root
@@ -40,7 +37,7 @@ def link_flat(flat: Flat) -> System:
     behaviours = infer(flat)
     flat.problems += type_problems(flat, behaviours)
     for path, behaviour in behaviours.items():
-        flat.problems += _unmet_requirements(path, behaviour)
+        flat.problems += [f"'{path}': {need}." for need in behaviour.unmet()]
         if flat.parts[path].surroundings.gate and not behaviour.failure:
             with blaming(path, flat.problems):
                 execution.gate(behaviour, flat.parts[path])
@@ -51,11 +48,6 @@ def link_flat(flat: Flat) -> System:
         if not execution.is_hybrid(behaviours[path]):
             execution.sample(behaviours[path])
     return _Linker(flat, behaviours, rates).link()
-
-
-def _unmet_requirements(path: str, behaviour: Behaviour) -> Iterator[str]:
-    values = evaluate(behaviour.requirements.values(), behaviour.parameters.__getitem__)
-    return (f"'{path}': {need}." for need, holds in behaviour.requirements.items() if not np.all(values[holds]))
 
 
 class _Linker:

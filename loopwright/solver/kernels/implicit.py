@@ -3,8 +3,7 @@
 import math
 
 from loopwright.compiler.kernel import Array, Call, Outside
-from loopwright.compiler.linear import copy, copy_lines, fill
-from loopwright.compiler.linear import back_solve, factor
+from loopwright.compiler.linear import back_solve, copy, copy_lines, factor, fill
 from loopwright.solver.kernels.events import Events
 from loopwright.solver.kernels.runge_kutta import DEGREE, MOST_STAGES
 from loopwright.solver.kernels.timeline import AFTER, BEFORE

@@ -19,6 +19,7 @@ class Equations:
         self.plain = g.Rewriter(self._simplified)
         self.sampled: dict[Hold, Node] = {}
         """What each hold takes at its hits, in an order in which they can be computed."""
+        self.holds: dict[Hold, Label] = {}
         self.continuous = {state.leaf: state for state in system.states.values() if state.derivative}
         self._delays = {delay.output: delay for _, delay in system.delays}
         self._labels: list[tuple[Label, Node]] = []
@@ -69,7 +70,7 @@ class Equations:
         if node.op == "label":
             self._labels.append((node.attr, args[0]))
             if hold := node.attr.held:
-                self.sampled[hold] = args[0]
+                self.sampled[hold], self.holds[hold] = args[0], node.attr
             return hold.leaf if hold else args[0]
         if node.op == "rate":
             return self.velocities(args, self._bounded_rate)[0]
