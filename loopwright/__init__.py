@@ -11,7 +11,7 @@ from loopwright.blocks.types import Array, Bound, Matrix, Vector
 from loopwright.compiler import derivative, gradient, jacobian, stop_gradient
 from loopwright.diagrams import Composite, Diagram, Subsystem, load
 from loopwright.errors import DiagramError, LoopwrightError, SimulationError
-from loopwright.solver import Result, Snapshot, simulate
+from loopwright.solver import Result, Snapshot, Stepper, Sweep, designs, simulate, sweep
 from loopwright.solver.analysis import linearize, loop_gain, trim
 
 # A subsystem holds a diagram, so it is defined a layer up, but users look for it among the blocks.
@@ -48,10 +48,13 @@ __all__ = [
     "SimulationError",
     "Snapshot",
     "State",
+    "Stepper",
     "Subsystem",
+    "Sweep",
     "Vector",
     "blocks",
     "derivative",
+    "designs",
     "example",
     "gradient",
     "jacobian",
@@ -61,5 +64,6 @@ __all__ = [
     "run",
     "simulate",
     "stop_gradient",
+    "sweep",
     "trim",
 ]

@@ -89,7 +89,7 @@ def delayed(signal: Any, lag: Any, initial: Any = 0.0, longest: Any = None) -> A
     limit = lag_node if longest is None else lift(longest)
     parts = tuple(g.broadcast(part, shape) for part in (node, lag_node, limit, initial_node))
     return Tracer(
-        current.delays.setdefault(parts, Delay(g.leaf(("delayed", len(current.delays)), shape), *parts)).output
+        current.delays.setdefault(parts, Delay(g.leaf(("delay", len(current.delays)), shape), *parts)).output
     )
 
 

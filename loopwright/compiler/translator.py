@@ -1,7 +1,7 @@
 """Translating a kernel's methods from Python to LLVM IR.
 
 A method may use ints, floats, bools and arrays; arithmetic, comparisons and logic; `if`, `while` and `for` over a
-`range`; constants of its module; other methods and annotated functions; `abs`, `min`, `max`, `int`, `float` and
+`range`; constants of its module; other methods and annotated functions; `abs`, `min`, `max`, `int`, `float`, `bool` and
 `math`'s `floor`, `sqrt`, `isnan` and `isfinite`. `a[i:]` is an array that starts later, and `a[i : i + LINE]` is a vector.
 A variable keeps the type of its first value. Nothing checks an index, and `//` and `%` want positive numbers.
 """
@@ -296,7 +296,7 @@ class _Translator(Builder):
             beats = ast.Lt() if function is min else ast.Gt()
             kind = REAL if any(arg.kind == REAL for arg in args) else INTEGER
             return reduce(lambda best, arg: self.select(self.arithmetic(beats, arg, best), arg, best, kind), args)
-        if function in (int, float):
+        if function in (int, float, bool):
             return self.convert(args[0], _KINDS[function])
         if function is math.isnan:
             return self.binary("fcmp uno", args[0], args[0])

@@ -26,8 +26,8 @@ class Record(ABC):
     signals: list[str]
     """The names of the recorded signals."""
 
-    def __init__(self, linked: Linked, settings: Settings) -> None:
-        self._linked, self._settings = linked, settings
+    def __init__(self, linked: Linked, diagram: Diagram, settings: Settings) -> None:
+        self._linked, self._diagram, self._settings = linked, diagram, settings
 
     @property
     @abstractmethod
@@ -61,7 +61,7 @@ class Record(ABC):
     @cached_property
     def diagram(self) -> Diagram:
         """A copy of the diagram as it was run, with the overrides and the settings of the call."""
-        diagram = self._linked.diagram.copy()
+        diagram = self._diagram.copy()
         diagram.simulation = self._settings
         return diagram
 

@@ -42,7 +42,7 @@ class Values(Mapping[str, Any]):
         return name in self._names
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        return self[name] if name in self._names else default
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -58,7 +58,7 @@ class Result(Record):
     """`result.t` holds the times, and `result["block.port"]` a signal, with time first."""
 
     def __init__(self, linked: Linked, run: Run) -> None:
-        super().__init__(linked, run.launch.settings)
+        super().__init__(linked, linked.diagram, run.launch.settings)
         self._run = run
         self.t = read_only(run.kernel.times[: run.kernel.rows])
         self.signals = list(run.launch.names)
@@ -102,7 +102,7 @@ class Result(Record):
         """What `simulate(diagram, resume=...)` needs to go on from the end."""
         if self._run.has_failed:
             raise LoopwrightError("A failed run has no snapshot. Stop it before the failure.")
-        return snapshots.take(self._run, after_hits=True)
+        return snapshots.take(self._run, self._settings.seed, after_hits=True)
 
     @cached_property
     def events(self) -> list[Occurrence]:

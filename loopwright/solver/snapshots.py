@@ -66,7 +66,7 @@ def _arrays(entries: dict[str, Any]) -> dict[str, Floats]:
 _READERS: dict[str, Any] = {"time": float, "seed": int, "after_hits": bool, "delays": list, "past": as_array}
 
 
-def take(run: Run, after_hits: bool) -> Snapshot:
+def take(run: Run, seed: int, after_hits: bool) -> Snapshot:
     """A snapshot of a run as it stands, or as it stood before its last hits if it has kept that."""
     memory = run.memory if run.before_last_hits is None else run.before_last_hits
     kernel = run.program.kernel_type(memory)
@@ -76,7 +76,7 @@ def take(run: Run, after_hits: bool) -> Snapshot:
         events = {name: np.stack([kernel.sides[at], kernel.slack[at]]) for name, at in _events(run).items()}
     past = run.past().copy() if run.program.delay_count else np.zeros(0)
     after_hits = after_hits and run.before_last_hits is None
-    return Snapshot(float(kernel.now), run.launch.settings.seed, after_hits, states, held, events, _delays(run), past)
+    return Snapshot(float(kernel.now), seed, after_hits, states, held, events, _delays(run), past)
 
 
 def restore(run: Run, snapshot: Snapshot) -> None:

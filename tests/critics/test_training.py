@@ -35,8 +35,8 @@ def test_scores_are_those_of_the_controller_alone_in_a_file(training, tmp_path):
 
 
 def test_resumed_training_is_the_same_training(training, tmp_path):
-    train(DESIGN, TEST, every=4000, stop=5000, seed=1).result.snapshot.save(tmp_path / "halfway.npz")
-    rest = train(DESIGN, TEST, every=4000, stop=10_000, resume=lw.Snapshot.load(tmp_path / "halfway.npz"))
+    train(DESIGN, TEST, every=4000, stop=5000, seed=1).result.snapshot.save(tmp_path / "halfway.json")
+    rest = train(DESIGN, TEST, every=4000, stop=10_000, resume=lw.Snapshot.load(tmp_path / "halfway.json"))
     assert_array_equal(rest.t, [5000, 8000, 10_000])
     assert_array_equal(rest.scores[1:], training.scores[2:])
 

@@ -35,7 +35,9 @@ class Events(Switching):
 
     def any_fires(self) -> bool:
         count = self.guard_count
-        if not (self.perform(self.watch, self.surfaces, count) and self.perform(self.differentiate, self.velocities, count)):
+        if not (
+            self.perform(self.watch, self.surfaces, count) and self.perform(self.differentiate, self.velocities, count)
+        ):
             return self.fail(BAD_VALUE)
         fires = False
         for i in range(count - self.event_count, count):

@@ -258,7 +258,9 @@ class Hybrid(Implicit):
     def greatest_bend(self) -> float:
         greatest, previous = 0.0, self.record[(self.rows - 1) * self.width :]
         for i in range(self.width):
-            self.ranges[i] = max(self.ranges[i], abs(self.observed[i] - self.record[i]), abs(self.probed[i] - self.record[i]))
+            self.ranges[i] = max(
+                self.ranges[i], abs(self.observed[i] - self.record[i]), abs(self.probed[i] - self.record[i])
+            )
             miss = self.probed[i] - previous[i] - FIRST_PROBE * (self.observed[i] - previous[i])
             greatest = max(greatest, abs(miss) / (_PLOT_BEND * self.ranges[i] + 10 * self.tolerance(previous[i])))
         return greatest

@@ -36,7 +36,9 @@ class Jumps:
         self.known: set[Node] = set()
         free = {*equations.continuous, *equations.memories, *(delay.output for _, delay in equations.system.delays)}
         for node in g.walk(equations.roots):
-            self.motions[node] = Motion.STRAIGHT if node is TIME else Motion.FREE if node in free else self._motion(node)
+            self.motions[node] = (
+                Motion.STRAIGHT if node is TIME else Motion.FREE if node in free else self._motion(node)
+            )
         self.phases: dict[Node, Node] = {}
         self.size = 0
         for node in g.walk([*equations.dynamics, *_sources(equations)]) if self.known else ():

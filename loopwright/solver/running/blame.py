@@ -129,7 +129,9 @@ def _explain(run: Run, trail: list[Node], values: Values) -> Fault | None:
     is_nan = np.isnan(values[source]).any()
     cure = "Keep its argument in range, as with maximum() or where()." if is_nan else "Look for an unstable loop."
     what = "NaN" if is_nan else "an infinite value"
-    return Fault(found.block, f"'{found.block}' produced {what} in its {found.what}{_operation(source, values)}. {cure}")
+    return Fault(
+        found.block, f"'{found.block}' produced {what} in its {found.what}{_operation(source, values)}. {cure}"
+    )
 
 
 def _operation(node: Node, values: Values) -> str:

@@ -69,12 +69,14 @@ class Linked:
         numbers = self._numbers_of(flat)
         return Linked.of(diagram, flat) if numbers is None else Linked(diagram, flat, self.structure, numbers)
 
+    def has_contents_of(self, diagram: Diagram) -> bool:
+        return _contents(diagram) == self._contents and same_value(diagram.parameters, self.diagram.parameters)
+
     def is_current(self, diagram: Diagram) -> bool:
         """Whether a diagram is still as it was. Users' code may read things outside it, so that is traced again."""
-        return (
-            _contents(diagram) == self._contents
-            and same_value(diagram.parameters, self.diagram.parameters)
-            and all(self.system.recipes[path].values_of(self.flat.parts[path].block) is not None for path in self._own)
+        recipes, parts = self.system.recipes, self.flat.parts
+        return self.has_contents_of(diagram) and all(
+            recipes[path].values_of(parts[path].block) is not None for path in self._own
         )
 
     def _numbers_of(self, flat: Flat) -> Floats | None:
@@ -117,6 +119,12 @@ def linked(diagram: Diagram, overrides: Mapping[str, Any] | None = None) -> Link
     if not (known and overrides):
         _latest[diagram] = found
     return found
+
+
+def kept_copy(diagram: Diagram) -> Diagram:
+    """A copy that nobody will change. The one made for linking will do, and is at hand."""
+    known = _latest.get(diagram)
+    return known.diagram if known and known.has_contents_of(diagram) else diagram.copy()
 
 
 def cells(leaf: Node) -> slice:

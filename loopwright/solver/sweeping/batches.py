@@ -1,0 +1,108 @@
+"""The runs of one group: side by side in vector lanes where they can be, and one by one where not."""
+
+from collections.abc import Callable
+from contextlib import closing
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loopwright.compiler.emitter import HEALTH
+from loopwright.compiler.graph import Floats
+from loopwright.compiler.indexing import Shape
+from loopwright.compiler.memory import padded
+from loopwright.diagrams.diagram import End
+from loopwright.solver.progress import Progress
+from loopwright.solver.results import stopper
+from loopwright.solver.running.launch import Launch, Request, launch_for
+from loopwright.solver.running.linked import cells
+from loopwright.solver.running.run import Run, Watcher
+from loopwright.solver.simulation import begin
+from loopwright.solver.snapshots import Snapshot
+from loopwright.solver.sweeping.groups import Group, Indices
+from loopwright.solver.sweeping.threads import share
+
+_LANES, _MOST_LANES = 32, 64
+"""Enough independent work to fill a processor's pipelines, and about the most that its registers hold."""
+_FEWEST_SIDE_BY_SIDE = 4
+
+
+class Outcome(NamedTuple):
+    """What some rows of a sweep came to. It is plain data, so it can come from another machine."""
+
+    rows: Indices
+    names: list[str]
+    columns: dict[End, tuple[int, Shape]]
+    record: Floats
+    """The run, the time, and the column."""
+    last: Floats
+    ok: NDArray[np.bool_]
+    stops: Floats
+    """The time at which a block stopped each run, or NaN."""
+
+
+class Batch:
+    def __init__(self, group: Group, request: Request, seeds: Floats, times: Floats, resume: Snapshot | None) -> None:
+        self.group, self.seeds, self.times, self.resume = group, seeds[group.rows], times, resume
+        self.launch = launch_for(group.model.structure, request)
+
+    def run(self, workers: int) -> Outcome:
+        count = len(self.group.rows)
+        launch = self._widened(workers)
+        lanes, outcome = launch.request.lanes, self._blank(launch)
+        job: Callable[[int, Watcher], None] = lambda number, watcher: self._run_some(  # noqa: E731
+            launch, slice(number * lanes, min((number + 1) * lanes, count)), outcome, watcher
+        )
+        with closing(Progress("Sweeping", ceil(count / lanes))) as progress:
+            # Users' Python code need not be safe to call from several threads.
+            share(job, ceil(count / lanes), 1 if launch.program.calls_python else workers, progress)
+        return outcome
+
+    def _widened(self, workers: int) -> Launch:
+        launch, group = self.launch, self.group
+        varies = np.zeros(group.model.numbers.size, bool)
+        varies[group.positions] = varies[0] = True
+        if (
+            len(group.rows) < _FEWEST_SIDE_BY_SIDE
+            or launch.request.engine != "native"
+            or self.resume
+            or not launch.program.suits_lanes
+            or any(varies[cells(leaf)].any() for leaf in launch.program.plan_inputs)
+        ):
+            return launch
+        each = padded(ceil(len(group.rows) / workers))
+        return launch_for(launch.structure, launch.request._replace(lanes=each if each <= _MOST_LANES else _LANES))
+
+    def _blank(self, launch: Launch) -> Outcome:
+        program, count = launch.program, len(self.group.rows)
+        nodes = {end: program.equations.signals[end] for end in program.options.recorded}
+        columns = {end: (program.columns[node], node.shape) for end, node in nodes.items()}
+        # Laid out as the runs write it.
+        record = np.empty((count, len(self.times), program.width), order="F" if launch.request.lanes > 1 else "C")
+        last, stops = np.empty((count, program.width)), np.full(count, np.nan)
+        return Outcome(self.group.rows, launch.names, columns, record, last, np.zeros(count, bool), stops)
+
+    def _run_some(self, launch: Launch, some: slice, outcome: Outcome, watcher: Watcher) -> None:
+        lanes, count = launch.request.lanes, some.stop - some.start
+        numbers = np.repeat(self.group.model.numbers[:, np.newaxis], lanes, axis=1)
+        numbers[0, :count], numbers[self.group.positions, :count] = self.seeds[some], self.group.values[some].T
+        run = begin(launch, numbers, self.times, self.resume)
+        if lanes > 1 or not run.view("unmet")[0]:
+            run.go_to(np.inf, watcher)
+        _collect(run, some, outcome)
+
+
+def _collect(run: Run, some: slice, outcome: Outcome) -> None:
+    lanes, count, width, rows = run.launch.request.lanes, some.stop - some.start, run.program.width, run.kernel.rows
+    record, last, ok = outcome.record[some], outcome.last[some], outcome.ok[some]
+    record[:, :rows] = run.kernel.record[: rows * width * lanes].reshape(rows, width, lanes).transpose(2, 0, 1)[:count]
+    record[:, rows:] = np.nan
+    last[:] = run.view("observed").reshape(width, lanes).T[:count]
+    unmet = run.view("unmet")[:count]
+    ok[:] = (run.view(HEALTH)[:count] + unmet == 0) & (not run.has_failed)
+    if not ok.all():
+        last[~ok], record[unmet != 0] = np.nan, np.nan
+        record[np.logical_or.accumulate(~np.isfinite(record).all(axis=2), axis=1)] = np.nan
+    if stopper(run):
+        outcome.stops[some] = run.kernel.now
