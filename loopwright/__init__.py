@@ -26,9 +26,18 @@ def example(name: str) -> Diagram:
     return example(name)
 
 
+_SLOW_TO_IMPORT = {
+    "Environment": "loopwright.solver.environment",
+    "compare": "loopwright.solver.reporting.plots",
+    "phase": "loopwright.solver.reporting.plots",
+}
+
+
 def __getattr__(name: str) -> Any:
     if name == "library":
         return import_module("loopwright.library")
+    if name in _SLOW_TO_IMPORT:
+        return getattr(import_module(_SLOW_TO_IMPORT[name]), name)
     raise AttributeError(f"module 'loopwright' has no attribute '{name}'")
 
 

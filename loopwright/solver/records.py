@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from loopwright.diagrams.system import Signal
 from loopwright.errors import LoopwrightError
 from loopwright.solver.names import full_name, positions, without_index
 from loopwright.solver.running.linked import Linked, cells
+
+if TYPE_CHECKING:
+    from loopwright.solver.reporting.measures import StepMeasures, TrackingMeasures
 
 
 class Record(ABC):
@@ -82,6 +85,18 @@ class Record(ABC):
             if node in (state.leaf, state.bounded(state.leaf)):
                 return self._constant(state.lower), self._constant(state.upper)
         return None, None
+
+    def step_measures(self, *signals: Any, **options: Any) -> "StepMeasures":
+        """Rise time, overshoot, settling time and so on. `reporting.measures.step` has the options."""
+        from loopwright.solver.reporting.measures import step
+
+        return step(cast(Any, self), *signals, **options)
+
+    def tracking_measures(self, *signals: Any, **options: Any) -> "TrackingMeasures":
+        """The size of a tracking error, and the effort. `reporting.measures.tracking` has the options."""
+        from loopwright.solver.reporting.measures import tracking
+
+        return tracking(cast(Any, self), *signals, **options)
 
     def _constant(self, node: Node | None) -> Floats | None:
         return None if node is None else evaluate([node], lambda leaf: self._linked.numbers[cells(leaf)])[node]
