@@ -41,6 +41,11 @@ SAMPLES = {
     "PolePlacement": [Sample({"order": 2, "integral": True, "sample_time": 0.05})],
     "SelfTuningRegulator": [Sample({"den": [1, -1, 0.3], "poles": [0.3j, -0.3j], "sample_time": 0.05})],
     "AdaptiveTerm": [Sample({"approximator": PLANE, "upper": 0.4}, {"u": (2,)})],
+    "Learner": [
+        Sample({"approximator": PLANE, "upper": 0.4, "sample_time": 0.05}, {"u": (2,)}),
+        Sample({"approximator": RULES.replace(tuned="all"), "update": library.GradientDescent()}, {"u": (2,)}),
+    ],
+    "Regressor": [Sample({"approximator": RULES.replace(tuned="all")})],
     "AffinePlant": [Sample({"f": ["x2", "-k * sin(x1)"], "g": [0, "2 + cos(t)"], "parameters": {"k": 3}})],
     "DirectController": [Sample(CONTROLLER | {"gain_rate_bound": 1, "adaptation": library.LeastSquaresLaw()}, TRACKED)],
     "GainLimit": [Sample({"lower": 0.2, "upper": 0.7})],
