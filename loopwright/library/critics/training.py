@@ -20,11 +20,10 @@ from loopwright.errors import LoopwrightError, SimulationError
 from loopwright.files import FilePath
 from loopwright.library.keeping import freeze, learned
 from loopwright.library.learning import Parameters
+from loopwright.solver import Result, Snapshot, simulate, sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from loopwright.solver import Result, Snapshot
 
 SCORE = "score.y"
 """The signal of a test diagram whose last value is the test's result."""
@@ -41,7 +40,7 @@ class Training:
     """Infinite for a test that failed or was stopped."""
     diverged_at: float | None
     """The time at which the run failed or was stopped, if it was."""
-    result: "Result"
+    result: Result
 
     @property
     def controller(self) -> Block:
@@ -80,7 +79,7 @@ def train(
     every: Any,
     stop: Any = None,
     seed: int | None = None,
-    resume: "Snapshot | None" = None,
+    resume: Snapshot | None = None,
 ) -> Training:
     """Run a design, and score its block `controller` in the diagram `test` at the start, at intervals and at the end.
 
