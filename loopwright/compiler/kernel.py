@@ -78,7 +78,7 @@ class Kernel:
     def routine(self, address: int) -> Call:
         return lambda: self.call(address)
 
-    def point(self, name: str, address: int) -> None:
+    def set_routine(self, name: str, address: int) -> None:
         """Set a `Call` field."""
         self._wholes[self.fields[name].cell] = address
 
@@ -102,4 +102,4 @@ class Kernel:
             if field.kind is Array and name in layout.buffers:
                 self._wholes[field.cell] = layout.buffers[name].start
             elif field.kind is Call and name in addresses:
-                self.point(name, addresses[name])
+                self.set_routine(name, addresses[name])

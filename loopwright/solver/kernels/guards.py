@@ -14,7 +14,9 @@ from loopwright.solver.kernels.timeline import AFTER, BAD_VALUE, BEFORE, MARGIN,
 FIRST_PROBE, SECOND_PROBE = 0.381966, 0.707107
 
 _BEND = 5.0
-"""A stretch is trusted when its guards bend this many times less than they rise, fall or stay clear of zero."""
+"""A stretch is trusted when its guards bend this many times less than they stay clear of zero, or than half
+of what they rise or fall.
+"""
 _FINEST = 1e-6
 _WEIGHT_MARGIN = 1e-12
 _PILE = 100
@@ -91,7 +93,7 @@ class Guards(Sliding):
             left, rise = self.left[i], self.right[i] - self.left[i]
             first, second = self.first_probe[i], self.second_probe[i]
             bend = max(abs(first - left - FIRST_PROBE * rise), abs(second - left - SECOND_PROBE * rise))
-            if bend > self.atol and _BEND * bend > max(abs(rise), min(left, first, second, self.right[i])):
+            if bend > self.atol and _BEND * bend > max(abs(rise) / 2, min(left, first, second, self.right[i])):
                 return True
         return False
 

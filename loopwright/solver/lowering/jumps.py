@@ -9,6 +9,7 @@ from loopwright.compiler import graph as g
 from loopwright.compiler.derivatives import forward
 from loopwright.compiler.graph import Node
 from loopwright.compiler.memory import Routine, Slot
+from loopwright.solver.kernels.timeline import TINY
 from loopwright.solver.lowering.choices import CHOICES, KINKS, Choice, choice
 from loopwright.solver.lowering.equations import Equations
 
@@ -16,6 +17,7 @@ PHASES = "phases"
 """The buffer with the side or the level that each known jump has until the next one."""
 EARLY, LATE = Slot("early").read(), Slot("late").read()
 
+_EPSILON = 2.0**-52
 _LINEAR = frozenset({"add", "subtract", "negative", "view", "concat", "sum", "surrogate"})
 
 
@@ -118,7 +120,8 @@ def _phase_and_end(parts: Choice) -> tuple[Node, Node]:
     (slope,) = forward([line], {TIME: g.ONE})
     here = _at(line, LATE)
     if stairs:
-        phase = stairs.level(here)
+        # A line that rounding leaves on an edge has passed it, whichever way it goes.
+        phase = stairs.level(here + g.apply("sign", slope) * (g.apply("absolute", here) * _EPSILON + TINY))
         edge, is_ahead = stairs.edge(phase + (slope > 0)), g.apply("absolute", slope) > 0
     else:
         phase = g.apply("sign", g.where(here, here, slope))

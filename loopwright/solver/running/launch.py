@@ -125,7 +125,7 @@ class Launch:
         span, size = float(self.span) or 1.0, self.program.state_count
         kernel.rtol, kernel.atol = self.settings.rtol, self.settings.atol
         kernel.longest = float(self.settings.step or self.request.period or span / _FEWEST_STEPS)
-        kernel.proposal, kernel.stretch = kernel.longest * 1e-3, kernel.longest
+        kernel.proposal = kernel.stretch = kernel.longest * 1e-3
         kernel.row_gap = kernel.bend_gap = span / _FEWEST_ROWS
         if self.settings.solver == "auto" and 0 < size <= MAX_IMPLICIT_STATES:
             kernel.implicit_cost = 10 + 20 * size**2 / self.program.work

@@ -68,7 +68,7 @@ class Run:
         check_size(rows * (width + 1))
         kernel.times = np.empty(rows) if times is None else np.concatenate((times, (inf,)))
         kernel.record, kernel.row_capacity = np.empty(rows * width), rows
-        kernel.point("make_room", _MAKE_ROOM.address)
+        kernel.set_routine("make_room", _MAKE_ROOM.address)
         if isinstance(kernel, Hybrid):
             kernel.log, kernel.log_capacity = np.empty(_FIRST_CAPACITY * LOG_CELLS), _FIRST_CAPACITY
             if program.jump_count:
