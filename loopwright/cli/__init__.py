@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from loopwright.cli import catalogue, inspecting, running
+from loopwright.cli import catalogue, inspecting, running, tuning
 from loopwright.cli.terminal import complain
 from loopwright.errors import LoopwrightError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 for command in (
     running.run,
     running.sweep,
+    tuning.tune,
     inspecting.check,
     inspecting.draw,
     catalogue.blocks,

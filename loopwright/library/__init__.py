@@ -59,6 +59,7 @@ from loopwright.library.schemes import (
     SelfTuningRegulator,
     SinceStart,
 )
+from loopwright.library.tuning import Tuner, tune
 
 __all__ = [
     "ADRC",
@@ -115,10 +116,12 @@ __all__ = [
     "TakagiSugeno",
     "Tanker",
     "TrackingSurface",
+    "Tuner",
     "WingRock",
     "critic_loop",
     "fit",
     "freeze",
     "learned",
     "tracking_loop",
+    "tune",
 ]

@@ -31,6 +31,8 @@ TRACKED = {"reference": (3,), "measured": (2,), "x": (2,)}
 ROBUST = {"gain": [[2, 1], [1, 2]], "normalisation": 1, "sigma": 0.1, "dead_zone": 0.4, "radius": 0.7}
 MODEL_FOLLOWING = {"Am": [[0, 1], [-2, -3]], "Bm": [0, 2], "B": [0, 1], "approximator": PLANE, "upper": 0.2}
 RULES = library.FuzzySystem.grid(-1, 1, [3, 3], table=np.arange(9).reshape(3, 3))
+SCORED = blocks.Subsystem(blocks=INSIDE | {"ise": blocks.ISE()}, wires=[("u", "lag"), ("lag", "y"), ("lag", "ise")])
+TUNED = {"diagram": SCORED, "bounds": {"lag.initial": (-1, 1)}, "cost": "ise"}
 
 SAMPLES = {
     "DirectMRAC": [Sample(MODEL_FOLLOWING), Sample(MODEL_FOLLOWING | {"B": np.eye(2), "sample_time": 0.1})],
@@ -91,5 +93,8 @@ SAMPLES = {
     "Subsystem": [Sample({"blocks": INSIDE, "wires": [("u", "lag"), ("lag", "y")]})],
     "TransferFunction": [Sample({"num": [1, 2], "den": [2, 1, 3]}, {"u": (60,)})],
     "TransportDelay": [Sample({"delay": 0.1, "initial": 2}), Sample({"longest": 0.2})],
+    "Tuner": [
+        Sample(TUNED | {"window": 2, "sample_time": 0.1, "method": {"type": "SetBasedSearch", "members": 4}}),
+    ],
     "ZeroPoleGain": [Sample({"zeros": [-3], "poles": [-1 + 2j, -1 - 2j, -4], "gain": 2})],
 }

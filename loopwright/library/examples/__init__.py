@@ -26,6 +26,13 @@ MODULES: dict[str, str] = {
     "dhp_tracking": "critics",
     "plant_identification": "learning",
     "time_varying_line": "learning",
+    "tanker_pd": "tuning",
+    "tanker_ga": "tuning",
+    "tanker_spsa": "tuning",
+    "wing_rock_gains": "tuning",
+    "surge_tank_genetic": "tuning",
+    "instinct_lifetime": "tuning",
+    "instinct_evolution": "tuning",
 }
 
 

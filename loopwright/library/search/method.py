@@ -76,7 +76,7 @@ class Method(BaseModel):
 def first_point(space: Space, start: Array | None) -> Array:
     """Where a method that follows one point begins: at `start`, or else in the middle of the box."""
     if start is None:
-        return space.snap(space.lower + space.width / 2)
+        return space.middle
     if len(start) > 1:
         raise LoopwrightError(f"'start' has {len(start)} points, but this method follows one. Give one point.")
     return np.array(start[0])

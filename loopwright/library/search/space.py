@@ -43,6 +43,7 @@ class Space:
         self.width = self.upper - self.lower
         self.integer = whole.copy()
         self._any_integer = bool(whole.any())
+        self.middle = self.snap(self.lower + self.width / 2)
 
     def to_dict(self) -> dict[str, Any]:
         """The constructor's arguments as plain data."""

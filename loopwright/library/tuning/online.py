@@ -1,0 +1,95 @@
+"""One generation of a search inside a running diagram, on a replay of the latest inputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from loopwright.blocks import run, types
+from loopwright.blocks.block import Block, Signal, Signals, Values
+from loopwright.blocks.ports import Output
+from loopwright.compiler.indexing import Shape
+from loopwright.errors import LoopwrightError
+from loopwright.library.search import Method, Search
+from loopwright.library.search.asktell import SEED_LIMIT
+from loopwright.library.search.space import Array
+from loopwright.library.tuning.objective import Objective
+
+_ANY_SAMPLE = 1e300
+
+
+class _Replay(Block):
+    """Takes an Inport's place, and gives one of its samples at each hit. The last one holds."""
+
+    samples: types.Array
+
+    y = Output()
+
+    def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
+        return {"y": self.samples[np.minimum(run.hit_number(), len(self.samples) - 1)]}
+
+
+@dataclass(frozen=True, eq=False)
+class Evolution:
+    """What a tuner does at a hit. It remembers nothing of a run: the search comes in packed, and goes out packed."""
+
+    objective: Objective
+    method: Method
+    start: Array | None
+    period: Fraction
+    window: int | None
+    inports: list[str]
+    wired_states: list[str]
+    _replays: dict[tuple[Shape, ...], Objective] = field(default_factory=dict)
+
+    def search(self, seed: int) -> Search:
+        return Search(self.objective.space, self.method, start=self.start, seed=seed)
+
+    def replaying(self, shapes: tuple[Shape, ...]) -> Objective:
+        """The objective for windows of these shapes: first the Inports', and then the wired states'."""
+        if shapes not in self._replays:
+            objective = self._with_replays(shapes) if self.window else self.objective
+            _ = objective.prepared
+            self._replays[shapes] = objective
+        return self._replays[shapes]
+
+    def __call__(self, chance: float, is_full: float, packed: Array, *windows: Array) -> list[Any]:
+        """The packed search after one more generation, the cost of its best point, and that point's parameters.
+
+        `packed` is all zeros before the first generation, and `chance`, between 0 and 1, then seeds the search.
+        """
+        variables, seed = self.objective.variables, int(chance * (SEED_LIMIT - 1))
+        if not is_full:
+            return [
+                packed,
+                0.0,
+                *variables.values(variables.space.middle if self.start is None else self.start[0]).values(),
+            ]
+        search = self.search(seed)
+        if packed.any():
+            search.unpack(packed)
+        objective, data = self.replaying(tuple(window.shape for window in windows)), self._data(windows)
+        points = search.ask()
+        search.tell(objective(points, (seed, search.batches), data))
+        point, cost = search.current
+        if cost == np.inf:
+            raise LoopwrightError(
+                f"All {len(points)} candidates of generation {search.batches} diverged. Narrow the bounds."
+                + objective.why_failed(points[0], data)
+            )
+        return [search.pack(), cost, *variables.values(point).values()]
+
+    def _data(self, windows: tuple[Array, ...]) -> Mapping[str, Array]:
+        samples, states = windows[: len(self.inports)], windows[len(self.inports) :]
+        data = {f"{name}.samples": window for name, window in zip(self.inports, samples, strict=True)}
+        return data | {f"{path}.initial": window[0] for path, window in zip(self.wired_states, states, strict=True)}
+
+    def _with_replays(self, shapes: tuple[Shape, ...]) -> Objective:
+        diagram, ranges = self.objective.diagram.copy(), {}
+        diagram.simulation = diagram.simulation.updated({"stop": self.period * (self.window or 0)})
+        for name, shape in zip(self.inports, shapes, strict=False):
+            diagram.replace(name, _Replay(samples=np.zeros(shape), sample_time=self.period))
+            ranges[f"{name}.samples"] = np.multiply.outer([-_ANY_SAMPLE, _ANY_SAMPLE], np.ones(shape))
+        return replace(self.objective, diagram=diagram, data_ranges=ranges)
