@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from loopwright.cli import catalogue, inspecting, running, tuning
+from loopwright.cli import catalogue, inspecting, running, study, tuning
 from loopwright.cli.terminal import complain
 from loopwright.errors import LoopwrightError
 
@@ -27,6 +27,7 @@ for command in (
     catalogue.blocks,
     catalogue.examples,
     catalogue.schema,
+    study.dhp_study,
 ):
     app.command()(command)
 

@@ -36,12 +36,11 @@ def study_curves(study: ByCase, file: FilePath) -> None:
         axes.set_xlabel("training step")
         for case, runs in cases.items():
             if len(runs.stable):
-                (lines[case],) = axes.plot(
-                    runs.t, np.median(runs.stable, axis=0), _colour(case) + "-" * (1 + (case > 4))
-                )
+                style, label = _colour(case) + ("--" if case > 4 else "-"), f"{case}: {CASES[case]}"
+                (lines[case],) = axes.plot(runs.t, np.median(runs.stable, axis=0), style, label=label)
     figure.supylabel("median test MSE of the stable trials", fontsize="medium")
-    labels = [f"{case}: {CASES[case]}" for case in lines]
-    figure.legend(lines.values(), labels, loc="outside lower center", ncols=2, frameon=False)
+    if lines:
+        figure.legend(handles=[lines[case] for case in sorted(lines)], loc="outside lower center", ncols=2)
     save(figure, file)
 
 

@@ -1,6 +1,6 @@
 """The usual wirings of a plant, an actor, a critic and a utility."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from loopwright import blocks
 from loopwright.blocks.block import Block
@@ -36,10 +36,7 @@ def critic_loop(
     rate = {"sample_time": sample_time or plant.sample_time}
     if rate["sample_time"] is None:
         raise DiagramError("The plant has no sample time. Give one for learning, as in sample_time=0.02.")
-    if timing not in ("now", "next"):
-        raise DiagramError(f"'timing' is {timing!r:.60}. Choose 'now' or 'next'.")
-    if model is not None and critic.method == "adhdp":
-        raise DiagramError("ADHDP learns from measured steps, so it has no use for a model. Leave 'model' out.")
+    _check(actor, critic, model, timing)
     loop, tracking = Diagram(), reference is not None
     state = loop.add("plant", plant).x
     controller = loop.add("controller", actor.replace(tracking=tracking, **rate))
@@ -63,6 +60,16 @@ def critic_loop(
         loop.add("model", (model or _own_model(plant)).replace(**rate))
         _judge_next_step(loop, timing)
     return loop
+
+
+def _check(actor: Actor, critic: Critic, model: Block | None, timing: Timing) -> None:
+    for name, network, kind in (("actor", actor, Actor), ("critic", critic, Critic)):
+        if not isinstance(network, kind):
+            raise DiagramError(f"'{name}' is a {type(network).__name__}. Give {kind.__name__}(approximator=...).")
+    if timing not in get_args(Timing):
+        raise DiagramError(f"'timing' is {timing!r:.60}. Choose 'now' or 'next'.")
+    if model is not None and critic.method == "adhdp":
+        raise DiagramError("ADHDP learns from measured steps, so it has no use for a model. Leave 'model' out.")
 
 
 def _own_model(plant: Block) -> Block:

@@ -59,8 +59,8 @@ class _Stepping(Block):
             raise ValueError(
                 "'plant' must be one block with states of its own, such as an Equations block, or an approximator"
             )
-        for name in self.plant_inputs().keys() & _OWN_PORTS:
-            raise ValueError(f"the plant's input '{name}' has a name that this block needs. Rename it")
+        if taken := self.plant_inputs().keys() & _OWN_PORTS:
+            raise ValueError(f"the plant's input '{min(taken)}' has a name that this block needs. Rename it")
         periods = {self.sample_time, self.plant.sample_time} - {None}
         return {"the plant has another sample_time. Give both the same": len(periods) < 2}
 

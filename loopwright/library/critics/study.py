@@ -1,14 +1,12 @@
-"""The study of Rogers, Shannon and Lendaris (2001): eight ways to treat the antecedents, from two starting points.
-
-Run it with `python -m loopwright.library.critics.study FOLDER`.
-"""
+"""The study of Rogers, Shannon and Lendaris (2001): eight ways to treat the antecedents, from two starting points."""
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +15,11 @@ from loopwright.files import FilePath, write_text
 from loopwright.library.critics.tracking import CASES, SETS, STEPS, STEPS_BETWEEN_TESTS, tracking_design, tracking_test
 from loopwright.library.critics.training import Trials, trials
 
-SEEDS = 18
+Table = list[list[str]]
+"""Rows of cells, of which the first has the headings."""
+
+_RIVALS = ((4, 1), (4, 8), (4, 3), (2, 1), (7, 5))
+"""The pairs of cases on which the paper's claims rest."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,9 @@ class Study:
 
     trials: dict[tuple[str, int], Trials]
 
-    def table(self) -> str:
-        """How many trials were stable, and the quartiles of their last test, in Markdown."""
-        rows = [["Sets", "Case", "Antecedents", "Stable", "Median MSE", "Quartiles", "Diverged at step"], ["---"] * 7]
+    def stability(self) -> Table:
+        """How many trials were stable, and the quartiles of their last test."""
+        rows = [["Sets", "Case", "Antecedents", "Stable", "Median MSE", "Quartiles", "Diverged at step"]]
         for (sets, case), runs in self.trials.items():
             final, errors = runs.stable[:, -1], ["-", "-"]
             if len(final):
@@ -36,7 +38,18 @@ class Study:
                 errors = [f"{median:.4f}", f"{low:.3f} to {high:.3f}"]
             failures = "; ".join(f"{step:,.0f}" for step in sorted(runs.diverged_at.values()))
             rows.append([sets, str(case), CASES[case], f"{len(final)}/{len(runs.seeds)}", *errors, failures or "-"])
-        return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        return rows
+
+    def comparisons(self) -> Table:
+        """One case's last test against another's, seed by seed, where both were stable."""
+        rows = [["Sets", "Case", "Against", "Ends lower on", "Median difference"]]
+        for sets, (case, rival) in product(SETS, _RIVALS):
+            if (sets, case) in self.trials and (sets, rival) in self.trials:
+                gaps = self.trials[sets, case].scores[:, -1] - self.trials[sets, rival].scores[:, -1]
+                if len(gaps := gaps[~np.isnan(gaps)]):
+                    wins = f"{np.sum(gaps < 0)}/{len(gaps)}"
+                    rows.append([sets, str(case), str(rival), wins, f"{np.median(gaps):+.4f}"])
+        return rows
 
     def to_csv(self) -> str:
         """Every test of every trial, and the step at which the trial diverged, if it did."""
@@ -45,53 +58,53 @@ class Study:
         writer.writerow(["sets", "case", "seed", "diverged_at", "step", "mse"])
         for (sets, case), runs in self.trials.items():
             for seed, scores in zip(runs.seeds, runs.scores, strict=True):
-                trial = [sets, case, seed, runs.diverged_at.get(seed)]
-                writer.writerows([*trial, int(t), mse] for t, mse in zip(runs.t, scores, strict=True) if mse == mse)
+                end = int(runs.diverged_at[seed]) if seed in runs.diverged_at else None
+                tests = zip(runs.t, scores, strict=True)
+                writer.writerows([sets, case, seed, end, int(t), mse] for t, mse in tests if not np.isnan(mse))
         return text.getvalue()
 
     def save(self, folder: FilePath) -> None:
-        """Write the stability table, the tests, the learning curves and the box plots."""
+        """Write the tables, the tests, the learning curves and the box plots."""
         from loopwright.library.critics import figures
 
-        folder = _made(folder)
-        write_text(folder / "stability.md", self.table())
-        write_text(folder / "tests.csv", self.to_csv())
-        figures.study_curves(self.trials, folder / "curves.png")
-        figures.study_boxes(self.trials, folder / "boxes.png")
+        make_folder(folder)
+        write_text(Path(folder, "tables.md"), f"{_markdown(self.stability())}\n{_markdown(self.comparisons())}")
+        write_text(Path(folder, "tests.csv"), self.to_csv())
+        figures.study_curves(self.trials, Path(folder, "curves.png"))
+        figures.study_boxes(self.trials, Path(folder, "boxes.png"))
 
 
 def run_study(
-    seeds: Iterable[int] = range(SEEDS),
+    seeds: Iterable[int],
     cases: Sequence[int] = tuple(CASES),
     sets: Sequence[str] = tuple(SETS),
     steps: int = STEPS,
+    parameters: Mapping[str, Any] | None = None,
+    report: Callable[[str, int, Trials], None] | None = None,
 ) -> Study:
-    """Train every case from every choice of sets, once for each seed, with a test every 4,000 steps."""
-    designs = {(name, case): tracking_design(case, name) for name, case in product(sets, cases)}
-    seeds, test = tuple(seeds), tracking_test()
-    return Study({key: trials(d, test, seeds, every=STEPS_BETWEEN_TESTS, stop=steps) for key, d in designs.items()})
+    """Train every case from every choice of sets, once for each seed, with a test every 4,000 steps.
+
+    `parameters` are overrides for every design. `report` is given the sets, the case and its trials as each ends.
+    """
+    designs = {
+        (name, case): tracking_design(case, name).with_parameters(parameters or {})
+        for name, case in product(sets, cases)
+    }
+    seeds, test, done = list(seeds), tracking_test(), {}
+    for key, design in designs.items():
+        done[key] = trials(design, test, seeds, every=STEPS_BETWEEN_TESTS, stop=steps)
+        if report:
+            report(*key, done[key])
+    return Study(done)
 
 
-def _made(folder: FilePath) -> Path:
+def make_folder(folder: FilePath) -> None:
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise LoopwrightError(f"Cannot make the folder '{folder}': {error.strerror}.") from error
-    return Path(folder)
 
 
-def main(folder: Path, seeds: int = SEEDS, steps: int = STEPS) -> None:
-    """Rerun the DHP study, and write its table and figures into FOLDER."""
-    try:
-        _made(folder)  # A folder that cannot be made should fail now, and not after minutes of training.
-        study = run_study(range(seeds), steps=steps)
-        print(study.table(), end="")
-        study.save(folder)
-    except LoopwrightError as error:
-        raise SystemExit(str(error)) from None
-
-
-if __name__ == "__main__":
-    import typer
-
-    typer.run(main)
+def _markdown(table: Table) -> str:
+    headings, *rows = table
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, ["---"] * len(headings), *rows])

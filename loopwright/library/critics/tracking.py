@@ -41,7 +41,7 @@ def tracking_design(case: int = 4, sets: str = "basic") -> Diagram:
         raise DiagramError(f"There is no case {case!r:.60}. Choose one from 1 to 8.")
     if sets not in SETS:
         raise DiagramError(f"There are no sets {sets!r:.60}. {suggest(sets, SETS)}")
-    separate, by_actor, by_critic = ((case - 1) & bit for bit in (4, 2, 1))
+    separate, by_actor, by_critic = case > 4, case in (3, 4, 7, 8), case in (2, 4, 6, 8)
     shared, floor = () if separate else _ANTECEDENTS, {"spreads": _NARROWEST}
     actor = Actor(
         approximator=_fuzzy_network(sets, outputs=2),

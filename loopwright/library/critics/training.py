@@ -4,12 +4,13 @@ The run records the controller's parameters at each test time. The tests are the
 cannot disturb the training, and nothing is compiled twice.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loopwright.blocks.block import Block
 from loopwright.blocks.types import exact_time
@@ -18,9 +19,11 @@ from loopwright.diagrams import Diagram
 from loopwright.diagrams.flattening import flatten
 from loopwright.errors import LoopwrightError, SimulationError
 from loopwright.files import FilePath
+from loopwright.library.critics.networks import Actor
 from loopwright.library.keeping import freeze, learned
 from loopwright.library.learning import Parameters
 from loopwright.solver import Result, Snapshot, simulate, sweep
+from loopwright.solver.records import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,27 +88,66 @@ def train(
 
     The controller takes the place of the test's own. `resume` goes on from the `result.snapshot` of an earlier run.
     """
-    times = _test_times(design, 0 if resume is None else resume.time, every, stop)
-    signals = _learned_signals(design)
+    exam = _Exam(design, test)
+    times = _test_times(design, resume.time if isinstance(resume, Snapshot) else 0, every, stop)
     try:
-        result = simulate(design, stop=times[-1], times=times, record=signals, seed=seed, resume=resume)
+        result = simulate(design, times[-1], times=times, record=exam.signals, seed=seed, resume=resume)
         diverged_at = result.time if result.stopped_by else None
     except SimulationError as error:
         result, diverged_at = error.result, error.time
-    kept = result.t < (np.inf if diverged_at is None else diverged_at)
-    scores = _scores(design, test, {name: result[name][kept] for name in signals})
-    return Training(result.t[kept], scores, diverged_at, result)
+    alive = result.t < (np.inf if diverged_at is None else diverged_at)
+    return Training(result.t[alive], exam.scores(result, alive), diverged_at, result)
 
 
-def trials(design: Diagram, test: Diagram, seeds: Iterable[int], *, every: Any, stop: Any = None) -> Trials:
-    """`train` for each seed, on all cores. A run that diverges is noted, and the others go on."""
-    seeds, times, signals = tuple(seeds), _test_times(design, 0, every, stop), _learned_signals(design)
-    runs = sweep(design, {"seed": seeds}, stop=times[-1], times=times, record=signals)
+def trials(
+    design: Diagram, test: Diagram, seeds: Iterable[int], *, every: Any, stop: Any = None, workers: int | None = None
+) -> Trials:
+    """`train` for each seed, on all cores or on `workers`. A run that diverges is noted, and the others go on."""
+    exam, times = _Exam(design, test), _test_times(design, 0, every, stop)
+    runs = sweep(design, {"seed": seeds}, times[-1], times=times, record=exam.signals, workers=workers)
+    used = tuple(map(int, np.ravel(runs.rows["seed"])))
     ends = {row: error.time for row, error in runs.failures.items()} | runs.stopped
-    alive = runs.t < np.array([[ends.get(row, np.inf)] for row in range(len(seeds))])
+    alive = runs.t < np.array([[ends.get(row, np.inf)] for row in range(len(runs))])
     scores = np.full(alive.shape, np.nan)
-    scores[alive] = _scores(design, test, {name: runs[name][alive] for name in signals})
-    return Trials(seeds, runs.t, scores, {seeds[row]: time for row, time in sorted(ends.items())})
+    scores[alive] = exam.scores(runs, alive, workers)
+    return Trials(used, runs.t, scores, {used[row]: time for row, time in sorted(ends.items())})
+
+
+class _Exam:
+    """A test with a design's controller in it, frozen. It is checked at once, so that a mistake costs no training."""
+
+    def __init__(self, design: Diagram, test: Diagram) -> None:
+        self.signals = _learned_signals(design)
+        if not isinstance(test, Diagram) or not all(name in test for name in ("controller", "score")):
+            raise LoopwrightError("The test must be a diagram with a block 'controller' and a block 'score'.")
+        controller = design["controller"]
+        if isinstance(controller, Actor) and controller.borrows:
+            raise LoopwrightError(
+                f"'controller' borrows '{controller.borrows[0]}', so it cannot run alone in a test. "
+                "Let it lend that group, and the critic borrow it: the training is the same."
+            )
+        self._frozen = freeze(test.copy().replace("controller", controller))
+        self._frozen.check()
+
+    def scores(self, record: Record, rows: NDArray[np.bool_], workers: int | None = None) -> Floats:
+        """The score of the parameters in each of the chosen rows of a training's record."""
+        if not rows.any():
+            return np.zeros(0)
+        initials = {f"{name.removesuffix('.theta')}.initial": record[name][rows] for name in self.signals}
+        runs = sweep(self._frozen, initials, times=[0], record=[SCORE], workers=workers)
+        if runs.final[SCORE].ndim > 1:
+            raise LoopwrightError(f"The test's '{SCORE}' has shape {runs.final[SCORE].shape[1:]}. Make it one number.")
+        scores = np.where(runs.ok, runs.final[SCORE], np.inf)
+        scores[list(runs.stopped)] = np.inf
+        return scores
+
+
+def _learned_signals(design: Diagram) -> list[str]:
+    parts = flatten(design).parts.items()
+    paths = [path for path, part in parts if path.startswith("controller/") and isinstance(part.block, Parameters)]
+    if not paths:
+        raise LoopwrightError("There is nothing to test: the design needs a block 'controller' with Parameters in it.")
+    return [f"{path}.theta" for path in paths]
 
 
 def _test_times(design: Diagram, start: Any, every: Any, stop: Any) -> list[Fraction]:
@@ -123,21 +165,3 @@ def _test_times(design: Diagram, start: Any, every: Any, stop: Any) -> list[Frac
         raise LoopwrightError(f"Training starts at t = {first}, so the stop time must be later than that.")
     between = range(first // interval + 1, -(-settings.stop // interval))
     return [first, *(count * interval for count in between), settings.stop]
-
-
-def _learned_signals(design: Diagram) -> list[str]:
-    parts = flatten(design).parts.items()
-    paths = [path for path, part in parts if path.startswith("controller/") and isinstance(part.block, Parameters)]
-    if not paths:
-        raise LoopwrightError("There is nothing to test: the design needs a block 'controller' with Parameters in it.")
-    return [f"{path}.theta" for path in paths]
-
-
-def _scores(design: Diagram, test: Diagram, records: Mapping[str, Floats]) -> Floats:
-    """The test's score for each row of the controller's recorded parameters."""
-    frozen = freeze(test.copy().replace("controller", design["controller"]))
-    rows = {f"{name.removesuffix('.theta')}.initial": values for name, values in records.items()}
-    runs = sweep(frozen, rows, times=[0], record=[SCORE])
-    scores = np.where(runs.ok, runs.final[SCORE], np.inf)
-    scores[list(runs.stopped)] = np.inf
-    return scores
