@@ -53,7 +53,12 @@ ANSWERS = {
 }
 
 
-def is_right(workload, answer):
+_PEER_TOLERANCES = {"multirate": 1e-4, "wingrock": 1e-5, "wingrock_rk45": 1e-5, "ball": 1e-5}
+"""Peers differ in the order of hits, in how they hold a bound and in how closely they locate an event."""
+
+
+def is_right(workload, answer, of_peer=False):
     right, tolerance = ANSWERS[workload]
     right = right() if callable(right) else right
+    tolerance = _PEER_TOLERANCES.get(workload, tolerance) if of_peer else tolerance
     return np.shape(answer) == np.shape(right) and bool(np.all(abs(np.subtract(answer, right)) <= tolerance))

@@ -68,6 +68,29 @@ def bouncing_ball():
     return world
 
 
+def assorted(size):
+    """About `size` blocks, as control loops of ten with seeded random parts. Each loop drives the next."""
+    diagram, random = lw.Diagram("assorted"), np.random.default_rng(0)
+    parts = [
+        lambda a: blocks.Gain(k=a),
+        lambda a: blocks.Saturation(lower=-a, upper=a),
+        lambda a: blocks.DeadZone(lower=-a / 10, upper=a / 10),
+        lambda a: blocks.Math(function="tanh"),
+        lambda a: blocks.Lookup1D(points=[-2, 0, 1], values=[-a, 0, a]),
+        lambda a: blocks.TransferFunction(num=[1], den=[a / 20, 1]),
+        lambda a: blocks.TransferFunction(num=[a, 100], den=[1, 15, 100]),
+        lambda a: blocks.ZeroOrderHold(sample_time=0.01),
+    ]
+    reference = diagram.add("r", blocks.Sine(omega=3))
+    for i in range(size // 10):
+        plant = diagram.add(f"plant{i}", blocks.TransferFunction(num=[1], den=[1, 2, 1], initial=random.normal()))
+        signal = reference - plant >> diagram.add(f"pid{i}", blocks.PID(kp=random.uniform(1, 2), ki=0.5))
+        for kind in random.integers(len(parts), size=7):
+            signal = signal >> parts[kind](random.uniform(0.5, 1.5))
+        reference = signal >> plant
+    return diagram
+
+
 def last(diagram, signal, stop, **options):
     """Record a signal at every step, and answer with its last value."""
     return lambda: lw.simulate(diagram, stop, record=[signal], **options)[signal][-1]
