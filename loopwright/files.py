@@ -19,30 +19,46 @@ MAX_JSON_BYTES = 200_000_000
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which takes the place of `path` once it is fully written."""
-    target = Path(path).resolve()
+    target = checked_path(path)
+    try:
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            # A rename would do away with a pipe or a device, and get round a file's protection.
+            yield target
+        else:
+            yield from _drafting(Path(os.path.realpath(target)))
+    except OSError as error:
+        raise LoopwrightError(f"Cannot write '{path}': {error.strerror or error}.") from error
+
+
+def _drafting(target: Path) -> Iterator[Path]:
     draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
     try:
         yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())  # Or else a power cut could keep the new name and lose the contents.
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    except OSError as error:
-        raise LoopwrightError(f"Cannot write '{path}': {error.strerror or error}.") from error
     finally:
-        if draft.exists():
-            draft.unlink()
+        draft.unlink(missing_ok=True)
+
+
+def checked_path(path: FilePath) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise LoopwrightError(f"{path!r:.60} is not the path of a file.")
+    return Path(path)
 
 
 def write_text(path: FilePath, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def read_json(path: FilePath) -> Any:
     """Read strict JSON: no NaN, no Infinity and no key twice in one object."""
     try:
-        with open(path, "rb") as file:
+        with checked_path(path).open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_JSON_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_JSON_BYTES // 10**6} MB. Keep data in data files")
             return json.loads(file.read(MAX_JSON_BYTES), parse_constant=_refuse_constant, object_pairs_hook=_unique)
@@ -55,6 +71,8 @@ def read_json(path: FilePath) -> Any:
         raise LoopwrightError(f"'{path}', line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     except RecursionError:
         raise LoopwrightError(f"Cannot read '{path}': it is nested too deeply.") from None
+    except MemoryError:
+        raise LoopwrightError(f"Cannot read '{path}': it does not fit in memory. Keep data in data files.") from None
     except ValueError as error:
         raise LoopwrightError(f"Cannot read '{path}': {error}.") from None
 

@@ -27,7 +27,7 @@ class Sum(Block):
     It works element by element, even with one input, whose elements Simulink would add up. `Dot` with 1 does that.
     """
 
-    signs: str = Field("++", pattern=r"^[-+]+$", description="A + or - for each input.")
+    signs: str = Field("++", pattern=r"^[-+]+$", max_length=MAX_PORTS, description="A + or - for each input.")
 
     def ports(self) -> dict[str, Port]:
         return numbered_ports(len(self.signs))
@@ -46,7 +46,7 @@ class Product(Block):
     y = u1 */ u2 ...
     """
 
-    ops: str = Field("**", pattern=r"^[*/]+$", description="A * or / for each input.")
+    ops: str = Field("**", pattern=r"^[*/]+$", max_length=MAX_PORTS, description="A * or / for each input.")
 
     def ports(self) -> dict[str, Port]:
         return numbered_ports(len(self.ops))

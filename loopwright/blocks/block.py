@@ -1,6 +1,7 @@
 """What a block is: frozen parameters, typed ports, and equations in plain NumPy."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from typing import Any, ClassVar, Self, TypeAlias, get_args
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from loopwright.blocks import registry
 from loopwright.blocks.ports import Event, Input, Output, Port, State
 from loopwright.blocks.types import Initial, Period, Time
-from loopwright.blocks.values import bound, explain, plain, references
+from loopwright.blocks.values import as_sentence, bound, explain, plain, references, refers
 from loopwright.errors import DiagramError, suggest
 
 Signal: TypeAlias = Any
@@ -65,9 +66,9 @@ class Block(BaseModel):
         ]
         try:
             with np.errstate(all="ignore"):
-                unmet = [f"{need}." for need, holds in self.requirements().items() if not np.all(holds)]
+                unmet = [as_sentence(need) for need, holds in self.requirements().items() if not np.all(holds)]
         except ValueError as error:
-            unmet = [f"{str(error).strip()}."]
+            unmet = [as_sentence(str(error))]
         if nans or unmet:
             raise self._refusal(nans or unmet)
 
@@ -133,21 +134,27 @@ class Block(BaseModel):
         return type(self)(**(self.given() | changes))
 
     def with_parameter(self, path: str, value: Any) -> "Block":
-        """A copy with one value changed: a parameter, an entry of `parameters`, or a part such as `initial.angle`."""
-        name, _, rest = path.partition(".")
+        """A copy with one value changed."""
+        return self.with_parameters({path: value})
+
+    def with_parameters(self, overrides: Mapping[str, Any]) -> Self:
+        """A copy with other values for parameters, entries of `parameters`, or parts such as `initial.angle`."""
         fields, entries = self.parameter_names(), vars(self).get("parameters", {})
-        if name in entries:
-            name, rest = "parameters", path
-        if name not in fields:
-            raise self._refusal([f"there is no parameter '{name}'. {suggest(name, [*fields, *entries])}"])
-        part = vars(self)[fields[name]]
-        if rest and isinstance(part, Block):
-            value = part.with_parameter(rest, value)
-        elif rest and (isinstance(part, dict) or part is None):
-            value = (part or {}) | {rest: value}
-        elif rest:
-            raise self._refusal([f"the parameter '{name}' has no part '{rest}'. Set all of it."])
-        return self.replace(**{name: value})
+        changes: Values = {}
+        parts: defaultdict[str, Values] = defaultdict(dict)
+        for path, value in overrides.items():
+            name, _, rest = path.partition(".")
+            if isinstance(entries, dict) and (name in entries or (name == "parameters" and rest)):
+                name, rest = "parameters", path.removeprefix("parameters.")
+                self._check_names([rest], entries)
+            self._check_names([name], [*fields, *entries])
+            (parts[name] if rest else changes)[rest or name] = value
+        for name, values in parts.items():
+            whole = changes.get(name, vars(self).get(fields[name]))
+            if not isinstance(whole, BaseModel | dict | None):
+                raise self._refusal([f"the parameter '{name}' has no part '{next(iter(values))}'. Set all of it."])
+            changes[name] = _with_parts(whole, values)
+        return self.replace(**changes)
 
     def references(self) -> set[str]:
         """The diagram parameters that the block refers to."""
@@ -156,6 +163,11 @@ class Block(BaseModel):
     def bind(self, parameters: Mapping[str, Any]) -> Self:
         """The block with its references replaced by their values, and checked."""
         return type(self)(**bound(self.given(), parameters)) if self.references() else self
+
+    def bind_if_possible(self, parameters: Mapping[str, Any]) -> Self:
+        """As `bind`, but leaves the block as it is while a diagram further out has yet to give some value."""
+        is_ready = all(name in parameters and not refers(parameters[name]) for name in self.references())
+        return self.bind(parameters) if is_ready else self
 
     def to_data(self) -> Values:
         """The block as a file holds it."""
@@ -170,7 +182,14 @@ class Block(BaseModel):
 
     def __eq__(self, other: object) -> bool:
         names = type(self).model_fields
-        return type(other) is type(self) and all(same_value(vars(self).get(name), vars(other).get(name)) for name in names)
+        return type(other) is type(self) and all(
+            same_value(vars(self).get(name), vars(other).get(name)) for name in names
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.parameter_names():
+            raise self._refusal([f"a block never changes. Use block.replace({name}=...), or diagram.set(path, value)."])
+        super().__setattr__(name, value)
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -186,14 +205,17 @@ class Block(BaseModel):
 
     @classmethod
     def _refers(cls, parameters: Values) -> bool:
-        return any(True for _ in references(parameters))
+        return refers(parameters)
 
     def _keep_unchecked(self, parameters: Values) -> None:
         """Values that hold references can be checked only when `bind` has replaced those."""
-        fields = self.parameter_names()
-        if unknown := [name for name in parameters if name not in fields]:
-            raise self._refusal([f"there is no parameter '{name}'. {suggest(name, fields)}" for name in unknown])
+        self._check_names(parameters, self.parameter_names())
         self.__setstate__(type(self).model_construct(**parameters).__getstate__())
+
+    @classmethod
+    def _check_names(cls, names: Iterable[str], known: Collection[str]) -> None:
+        if unknown := [name for name in names if name not in known]:
+            raise cls._refusal([f"there is no parameter '{name:.60}'. {suggest(name, known)}" for name in unknown])
 
     @classmethod
     def _refusal(cls, problems: list[str]) -> DiagramError:
@@ -212,6 +234,14 @@ def _block_fields(kind: type[Block]) -> list[str]:
         return Block in getattr(annotation, "__mro__", ()) or any(map(holds_block, get_args(annotation)))
 
     return [name for name, field in kind.model_fields.items() if holds_block(field.annotation)]
+
+
+def _with_parts(whole: BaseModel | Values | None, parts: Values) -> Any:
+    if isinstance(whole, Block):
+        return whole.with_parameters(parts)
+    if isinstance(whole, BaseModel):
+        return {name: getattr(whole, name) for name in whole.model_fields_set} | parts
+    return (whole or {}) | parts
 
 
 def _parsed(value: Any) -> Any:

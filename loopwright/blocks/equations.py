@@ -1,5 +1,6 @@
 """The block whose equations are text."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any
@@ -64,10 +65,12 @@ class Equations(Block):
 
     def requirements(self) -> Values:
         names = ["t", *self.inputs, *self.states, *self.parameters]
-        known = [*names, *self.output_equations, *CONSTANTS]
+        known = dict.fromkeys([*names, *self.output_equations, *CONSTANTS])
         targets = [*self.derivative_equations, *self.update_equations, *self.lower, *self.upper]
         targets += [name for event in self.event_equations for name in event.set]
-        problems = [f"the name '{name}' has two meanings. Rename one" for name in {*names} if names.count(name) > 1]
+        problems = [
+            f"the name '{name}' has two meanings. Rename one" for name, uses in Counter(names).items() if uses > 1
+        ]
         problems += [
             f"'{name}' is not a state. {suggest(name, self.states)}" for name in targets if name not in self.states
         ]
@@ -80,11 +83,11 @@ class Equations(Block):
             for name in sorted(parse(text)[1].difference(known))
         ]
         problems += [
-            f"the output '{name}' has a state's name but another value. Rename one"
+            f"the output '{name}' has the name of a state or a parameter, but another value. Rename one"
             for name, text in self.output_equations.items()
-            if name in self.states and text.strip() != name
+            if (name in self.states or name in self.parameters or name == "t") and text.strip() != name
         ]
-        return {problem.rstrip("."): False for problem in problems}
+        return dict.fromkeys(problems, False)
 
     def _texts(self) -> Iterator[str]:
         for equations in (self.output_equations, self.derivative_equations, self.update_equations):

@@ -1,7 +1,10 @@
 """Text equations. They are parsed into a fixed set of operators and NumPy functions, and never run as code."""
 
 import ast
+import keyword
 import operator
+import re
+import sys
 import warnings
 from collections.abc import Callable
 from functools import lru_cache, reduce
@@ -14,6 +17,11 @@ from loopwright.errors import suggest
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 200
+
+_COMMENT = re.compile("#.*")
+_OUR_WORDS = {"and", "or", "not", "if", "else", "True", "False"}
+_RESERVED = re.compile(rf"\b({'|'.join(word for word in keyword.kwlist if word not in _OUR_WORDS)})\b")
+"""Words that mean something only to Python, and so are free to be names, as `lambda` often is."""
 
 _ARITIES = {
     "abs sign sqrt cbrt square exp expm1 exp2 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh "
@@ -67,15 +75,24 @@ def parse(text: str) -> tuple[Formula, frozenset[str]]:
     """An equation and the names that it uses. Raises ValueError if it is not plain arithmetic."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"an equation is limited to {MAX_LENGTH:,} characters. Split it over several outputs")
+    line = " ".join(_COMMENT.sub("", text).split())
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(" ".join(text.split()), mode="eval").body
+            tree = ast.parse(_RESERVED.sub(lambda word: word[0].swapcase(), line), mode="eval").body
     except SyntaxError as error:
-        raise ValueError(f"{error.msg} at character {error.offset}") from None
+        raise ValueError(f"{error.msg} at {f'character {error.offset}' if error.offset else 'the end'}") from None
     except (RecursionError, MemoryError):
         raise ValueError(f"an equation is limited to {MAX_DEPTH} levels of nesting") from None
+    _restore_names(tree, line.encode())
     names: set[str] = set()
     return _formula(tree, names, 0), frozenset(names)
+
+
+def _restore_names(tree: ast.expr, line: bytes) -> None:
+    """Spell names as they were written. Reserved words were disguised, and Python merges letters that look alike."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = line[node.col_offset : node.end_col_offset].decode()
 
 
 def _formula(node: ast.expr, names: set[str], depth: int) -> Formula:
@@ -88,7 +105,7 @@ def _formula(node: ast.expr, names: set[str], depth: int) -> Formula:
 
     match node:
         case ast.Constant(int() | float() as number):
-            return lambda _: traced(float(number) if number < 1e308 else np.inf)
+            return lambda _: traced(float(number) if number <= sys.float_info.max else np.inf)
         case ast.Name(name):
             names.add(name)
             return lambda lookup: traced(lookup(name))
@@ -130,7 +147,7 @@ def _function(name: str, count: int, keywords: list[ast.keyword]) -> Callable[..
     if count != arity:
         pairwise = f". For the {name}imum of two values write {name}imum(a, b)" * (name in ("max", "min"))
         raise ValueError(f"{name}() takes {arity} argument{'s' * (arity > 1)}, not {count}{pairwise}")
-    options = {keyword.arg or "": _fixed_index(keyword.value) for keyword in keywords}
+    options = {option.arg or "": _fixed_index(option.value) for option in keywords}
     if options.keys() - {"axis"} or not all(isinstance(axis, int) for axis in options.values()):
         raise ValueError("the only option that a function can take is a whole number as `axis`")
     return lambda *args: function(*args, **options)

@@ -10,9 +10,18 @@ from loopwright.blocks.ports import Direction, Event, Input, Output, Port, State
 from loopwright.blocks.shapes import common_shape, in_order, initial_of, wire_shape
 from loopwright.blocks.types import Array, Bound, Matrix, Vector, as_array
 
+MAX_ORDER = 1000
+
+
+def _check_order(order: int) -> None:
+    if order > MAX_ORDER:
+        raise ValueError(f"the order is limited to {MAX_ORDER:,}. For a long filter, use a TappedDelay and a Dot")
+
 
 def _without_leading_zeros(coefficients: Any) -> Any:
-    return as_array(np.trim_zeros(coefficients, "f") if coefficients.any() else [0.0])
+    trimmed = np.trim_zeros(coefficients, "f") if coefficients.any() else [0.0]
+    _check_order(len(trimmed) - 1)
+    return as_array(trimmed)
 
 
 Polynomial = Annotated[Vector, AfterValidator(_without_leading_zeros)]
@@ -74,9 +83,11 @@ class _Rational(_Linear):
         """The numerator's and the denominator's coefficients."""
         raise NotImplementedError
 
+    def order(self) -> int:
+        raise NotImplementedError
+
     def ports(self) -> dict[str, Port]:
-        order = len(self.polynomials()[1]) - 1
-        return {"u": Input(), **{f"x{i + 1}": State() for i in range(order)}, "y": Output()}
+        return {"u": Input(), **{f"x{i + 1}": State() for i in range(self.order())}, "y": Output()}
 
     def _monic(self) -> tuple[list[Signal], list[Signal]]:
         """Both polynomials over the denominator's first coefficient, with None for the powers that are absent."""
@@ -120,6 +131,9 @@ class TransferFunction(_Rational):
     def polynomials(self) -> tuple[Signal, Signal]:
         return self.num, self.den
 
+    def order(self) -> int:
+        return len(self.den) - 1
+
     def requirements(self) -> Values:
         return {"the first coefficient of 'den' must not be zero": self.den[0] != 0}
 
@@ -130,6 +144,7 @@ def _roots(value: Any) -> Any:
     pairs = as_array([(item.real, item.imag) if isinstance(item, int | float | complex) else item for item in items])
     if pairs.size and pairs.shape[1:] != (2,):
         raise ValueError("expected a list of numbers, or of pairs [real, imaginary]")
+    _check_order(len(pairs))
     if not pairs.size:
         return []
     return pairs if pairs[:, 1].any() else as_array(pairs[:, 0])
@@ -173,6 +188,9 @@ class ZeroPoleGain(_Rational):
 
     def polynomials(self) -> tuple[Signal, Signal]:
         return self.gain * _expanded(self.zeros)[0], _expanded(self.poles)[0]
+
+    def order(self) -> int:
+        return len(self.poles)
 
     def requirements(self) -> Values:
         return {

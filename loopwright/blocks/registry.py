@@ -34,7 +34,7 @@ def lookup(name: str) -> Any:
     if kind := _theirs.get(name.removeprefix(_CLASH_PREFIX)):
         return kind
     raise DiagramError(
-        f"there is no block type '{name:.60}'. {suggest(name, block_types())} Import a block of your own before loading."
+        f"there is no block type '{name:.60}'. {suggest(name, block_types())} If it is your own, import it first."
     )
 
 

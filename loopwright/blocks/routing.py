@@ -4,7 +4,7 @@ from itertools import accumulate
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from loopwright.blocks.arithmetic import MAX_PORTS, PortCount, numbered_ports
 from loopwright.blocks.block import Block, Signal, Signals, Values
@@ -13,6 +13,15 @@ from loopwright.blocks.ports import Input, Output, Port
 _BOUND = r" *(-?[0-9]{1,18})? *"
 _AXIS = rf"( *-?[0-9]{{1,18}} *|{_BOUND}:{_BOUND}(:{_BOUND})?)"
 Subscript = Annotated[str, StringConstraints(pattern=rf"^{_AXIS}(,{_AXIS})*$", max_length=200)]
+
+
+def _not_a_mask(position: Any) -> Any:
+    if isinstance(position, bool | np.bool_):
+        raise ValueError("expected a position, not a mask. np.flatnonzero(mask) gives the positions")
+    return position
+
+
+Position = Annotated[int, BeforeValidator(_not_a_mask)]
 
 
 class Mux(Block):
@@ -63,7 +72,7 @@ class Select(Block):
     y = u[index]
     """
 
-    index: int | Annotated[list[int], Field(min_length=1)] | Subscript = Field(
+    index: Position | Annotated[list[Position], Field(min_length=1)] | Subscript = Field(
         0, description='A position counted from 0, a list of positions, or text such as "1:", "0, 1" or ":, 2".'
     )
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loopwright.compiler import externals, graph as g
+from loopwright.compiler import externals
+from loopwright.compiler import graph as g
 from loopwright.compiler.graph import Floats, Node
 from loopwright.compiler.indexing import Shape
 from loopwright.compiler.memory import Slot
@@ -88,9 +89,7 @@ def delayed(signal: Any, lag: Any, initial: Any = 0.0, longest: Any = None) -> A
     shape = np.broadcast_shapes(node.shape, lag_node.shape, initial_node.shape)
     limit = lag_node if longest is None else lift(longest)
     parts = tuple(g.broadcast(part, shape) for part in (node, lag_node, limit, initial_node))
-    return Tracer(
-        current.delays.setdefault(parts, Delay(g.leaf(("delay", len(current.delays)), shape), *parts)).output
-    )
+    return Tracer(current.delays.setdefault(parts, Delay(g.leaf(("delay", len(current.delays)), shape), *parts)).output)
 
 
 def rate(signal: Any) -> Any:

@@ -9,9 +9,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
-_NAME = re.compile(r"[^\W\d][\w-]{0,99}|\d[\w-]{0,99}")
+_NAME = re.compile(r"\w[\w-]{0,99}")
 _FRACTION = re.compile(r"\s*\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2}|\s*/\s*[1-9]\d{0,29})?\s*")
 _SNAP_ULPS = 4
+
+MAX_TIME = 1e18
+MAX_AXES = 8
 
 _NUMBER = {"type": "number"}
 _VECTOR = {"type": "array", "items": _NUMBER}
@@ -20,8 +23,8 @@ _ARRAY = {"type": ["number", "array"]}
 
 def as_array(value: Any, infinite: bool = False) -> Any:
     """A float, or a read-only float array of its own."""
-    if value is None or np.asarray(value, dtype=object).ndim > 8 or np.iscomplexobj(value):
-        raise ValueError("expected a real number or an array of them")
+    if value is None or np.asarray(value, dtype=object).ndim > MAX_AXES or np.iscomplexobj(value):
+        raise ValueError(f"expected a real number, or an array of them with up to {MAX_AXES} axes")
     try:
         array = np.array(value, dtype=float)
     except (TypeError, ValueError, OverflowError):
@@ -57,9 +60,9 @@ def _initial(value: Any) -> Any:
 def exact_time(value: Any) -> Fraction:
     """A time as an exact fraction. A float means the simplest fraction within a few ulps of it."""
     if isinstance(value, str) and _FRACTION.fullmatch(value):
-        return Fraction(value.replace(" ", ""))
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1e18:
-        raise ValueError('expected a time that is not negative, such as 0.01 or "1/60"')
+        value = Fraction("".join(value.split()))
+    if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or not value < MAX_TIME:
+        raise ValueError(f'expected a time from 0 to {MAX_TIME:g}, such as 0.01 or "1/60"')
     if isinstance(value, Fraction):
         return value
     number = float(value)
@@ -77,7 +80,7 @@ def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
 
 
 def _period(value: Any) -> Fraction:
-    if (period := exact_time(value)) < 1e-18:
+    if (period := exact_time(value)) < 1 / MAX_TIME:
         raise ValueError("expected a positive time; leave it out for a continuous block")
     return period
 

@@ -1,6 +1,7 @@
 """Parameter values as files hold them: plain JSON data, in which `"$name"` refers to a diagram's parameter."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from pathlib import PurePath
@@ -10,6 +11,10 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from loopwright.errors import DiagramError, suggest
+
+MAX_EXPANSION = 1_000_000
+_MAX_EXPANSION_DEPTH = 30
+_TYPE_TAG = re.compile(r"(constrained-)?(int|float|str|bool)|.*\[.*")
 
 
 @runtime_checkable
@@ -35,17 +40,54 @@ def references(value: Any) -> Iterator[str]:
         yield from value.references()
 
 
-def bound(value: Any, parameters: Mapping[str, Any]) -> Any:
-    """A value with its references replaced."""
+def refers(value: Any) -> bool:
+    return any(True for _ in references(value))
+
+
+def contents(value: Any) -> Iterator[tuple[int, Any]]:
+    """A value and all that its lists and dicts hold, each with the number of those that lie around it."""
+    open_containers = [iter([value])]
+    while open_containers:
+        for item in open_containers[-1]:
+            yield len(open_containers) - 1, item
+            if isinstance(item, list | tuple | dict):
+                open_containers.append(iter(item.values() if isinstance(item, dict) else item))
+                break
+        else:
+            open_containers.pop()
+
+
+def bound(values: dict[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Named values with their references replaced."""
+    found = {name: _looked_up(name, parameters) for name in dict.fromkeys(references(values))}
+    results = {name: _replaced(value, found) for name, value in values.items()}
+    # Lists of references to lists of references would let a small file fill any memory.
+    built = [results[name] for name, value in values.items() if refers(value) and not is_reference(value)]
+    for count, (depth, _) in enumerate(contents(built)):
+        if count > MAX_EXPANSION or depth > _MAX_EXPANSION_DEPTH:
+            raise DiagramError(
+                f"references within lists are limited to {MAX_EXPANSION:,} values in {_MAX_EXPANSION_DEPTH} levels. "
+                "Refer to one whole array."
+            )
+    return results
+
+
+def _replaced(value: Any, parameters: Mapping[str, Any]) -> Any:
     if is_reference(value):
-        if value[1:] not in parameters:
-            raise DiagramError(f"there is no parameter '{value[1:60]}'. {suggest(value[1:], parameters)}")
         return parameters[value[1:]]
     if isinstance(value, dict):
-        return {key: bound(item, parameters) for key, item in value.items()}
+        return {key: _replaced(item, parameters) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [bound(item, parameters) for item in value]
+        return [_replaced(item, parameters) for item in value]
     return value.bind(parameters) if isinstance(value, BaseModel) and isinstance(value, _Nested) else value
+
+
+def _looked_up(name: str, parameters: Mapping[str, Any]) -> Any:
+    if name not in parameters:
+        raise DiagramError(f"there is no parameter '{name:.60}'. {suggest(name, parameters)}")
+    if refers(parameters[name]):
+        raise DiagramError(f"the parameter '{name}' refers to another. Give it a value of its own.")
+    return parameters[name]
 
 
 def plain(value: Any) -> Any:
@@ -73,15 +115,26 @@ def plain(value: Any) -> Any:
 
 def explain(error: ValidationError, names: Mapping[str, Any]) -> list[str]:
     """Pydantic's findings, one sentence each."""
-    problems = []
+    problems: dict[str, str] = {}
     for finding in error.errors(include_url=False):
-        place = ".".join(str(part) for part in finding["loc"] if "[" not in str(part))
-        reason = finding["msg"].removeprefix("Value error, ").rstrip(".")
+        place = ".".join(str(part) for part in finding["loc"][:1] + tuple(filter(_is_place, finding["loc"][1:])))
+        reason = as_sentence(finding["msg"].removeprefix("Value error, "))
         if finding["type"] == "extra_forbidden":
             hint = f" {suggest(place, names)}" if len(finding["loc"]) == 1 else ""
-            problems.append(f"there is no parameter '{place:.60}'.{hint}")
+            problem = f"there is no parameter '{place:.60}'.{hint}"
         elif finding["type"] == "missing":
-            problems.append(f"the parameter '{place}' is missing.")
+            problem = f"the parameter '{place}' is missing."
         else:
-            problems.append(f"'{place:.60}' is {finding['input']!r:.60}: {reason}." if place else f"{reason}.")
-    return problems
+            problem = f"'{place:.60}' is {finding['input']!r:.60}: {reason}" if place else reason
+        problems.setdefault(place or problem, problem)  # A value fails each member of a union; the first will do.
+    return list(problems.values())
+
+
+def _is_place(part: str | int) -> bool:
+    """False for the names of types, which pydantic puts among the keys that lead to a value."""
+    return not _TYPE_TAG.fullmatch(str(part))
+
+
+def as_sentence(text: str) -> str:
+    text = text.strip()
+    return text if text.endswith((".", "?")) else f"{text}."

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import networkx as nx
 
-from loopwright.blocks.block import Block
+from loopwright.blocks.block import Block, Values
 from loopwright.blocks.foreign import from_system, is_system
 from loopwright.blocks.functions import Function
 from loopwright.blocks.ports import Port
@@ -20,7 +23,11 @@ from loopwright.files import FilePath
 
 if TYPE_CHECKING:
     from loopwright.diagrams.drawing import Opened
-    from loopwright.diagrams.subsystem import Subsystem
+    from loopwright.diagrams.subsystem import Composite, Subsystem
+
+Side = Literal["input", "output"]
+
+_BLOCK_PATH = re.compile(r"(?P<name>[^./]*)(?P<mark>[./])(?P<rest>.+)")
 
 
 class End(NamedTuple):
@@ -70,6 +77,8 @@ class Diagram:
 
     @simulation.setter
     def simulation(self, settings: Settings | Mapping[str, Any]) -> None:
+        if not isinstance(settings, Settings | Mapping):
+            raise DiagramError(f"'simulation' is {settings!r:.60}. Give a dict, such as {{'stop': 10}}.")
         self._simulation = settings if isinstance(settings, Settings) else Settings().updated(dict(settings))
 
     # Looking.
@@ -84,12 +93,13 @@ class Diagram:
         """Each wire, from an output to an input."""
         return [(End(a, ports["output"]), End(b, ports["input"])) for a, b, ports in self.graph.edges(data=True)]
 
-    def __getitem__(self, path: str) -> Block:
+    def __getitem__(self, path: str | Handle) -> Block:
         """The block at a name or a path such as "sub/pid", with the values of the parameters that it refers to."""
-        name, _, rest = path.partition("/")
+        name, _, rest = str(path).partition("/")
+        stored = self._stored(name)
         with blaming(name):
-            block = self._stored(name).bind(self.parameters)
-        return block.open()[rest] if rest and hasattr(block, "open") else self._stored(path) if rest else block
+            block = stored.bind(self.parameters)
+            return _composite(block, rest).open()[rest] if rest else block
 
     def __contains__(self, name: object) -> bool:
         return name in self.graph
@@ -105,18 +115,19 @@ class Diagram:
         self._stored(name)
         return Handle(self, name)
 
-    def ports(self, name: str, side: str) -> Mapping[str, Port]:
+    def ports(self, name: str, side: Side) -> Mapping[str, Port]:
         """A block's "input" or "output" ports."""
         block = self._stored(name)
         try:
-            block = self[name] if block.references() <= self.parameters.keys() else block
-            return block.input_ports() if side == "input" else block.output_ports()
-        except (TypeError, ValueError, AttributeError) as error:
+            with blaming(name):
+                block = block.bind_if_possible(self.parameters)
+                return block.input_ports() if side == "input" else block.output_ports()
+        except (TypeError, ValueError, AttributeError, LookupError) as error:
             if not (missing := block.references()):
                 raise
             raise DiagramError(f"'{name}' needs the parameters {sorted(missing)} before it can be wired.") from error
 
-    def end(self, where: str | Handle, side: str) -> End:
+    def end(self, where: str | Handle, side: Side) -> End:
         """The port that "block.port" means. A bare name means the block's only port, or else `u` or `y`."""
         name, _, port = str(where).partition(".")
         ports, usual = self.ports(name, side), "u" if side == "input" else "y"
@@ -159,21 +170,19 @@ class Diagram:
         arriving = self.graph.in_edges(name, keys=True, data="input")
         self.graph.remove_edges_from([(a, b, key) for a, b, key, wired in arriving if wired == port])
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str | Handle) -> None:
         """Remove a block and its wires."""
-        self._stored(name)
-        self.graph.remove_node(name)
+        self._stored(str(name))
+        self.graph.remove_node(str(name))
 
-    def replace(self, path: str, block: Block | Diagram | Callable[..., Any]) -> Diagram:
+    def replace(self, path: str | Handle, block: Block | Diagram | Callable[..., Any]) -> Diagram:
         """Put another block in one's place, keeping the wires. Changes this diagram, and returns it."""
-        name, _, rest = path.partition("/")
-        old = self._stored(name)
-        new = old.edited(lambda inside: inside.replace(rest, block)) if rest and hasattr(old, "edited") else None
-        self._stored(name if new else path)
+        name, _, rest = str(path).partition("/")
+        self._stored(name)
         trial = Diagram(parameters=self.parameters)
-        trial.add(name, new or block)
-        used = [("input", end.port) for _, end in self.wires if end.block == name]
-        used += [("output", start.port) for start, _ in self.wires if start.block == name]
+        trial.add(name, self._edited(name, rest, lambda inside: inside.replace(rest, block)) if rest else block)
+        used: list[tuple[Side, str]] = [("input", port) for *_, port in self.graph.in_edges(name, data="input")]
+        used += [("output", port) for *_, port in self.graph.out_edges(name, data="output")]
         problems = [
             f"The new '{name}' has no {side} '{port}', which is wired. {suggest(port, trial.ports(name, side))}"
             for side, port in dict.fromkeys(used)
@@ -190,31 +199,46 @@ class Diagram:
         return twin
 
     def with_parameters(self, overrides: Mapping[str, Any]) -> Diagram:
-        """A copy with other values at paths such as "k", "pid.kp" and "sub/pid.kp"."""
+        """A copy with other values at paths such as "k", "pid.kp" and "sub/pid.kp", whose order does not matter."""
+        if not isinstance(overrides, Mapping):
+            raise DiagramError(f"The overrides are {overrides!r:.60}. Give a dict, such as {{'pid.kp': 3}}.")
         changed = self.copy()
-        for path, value in overrides.items():
-            changed.set(path, value)
+        changed._override(overrides)
         return changed
 
     def set(self, path: str, value: Any) -> None:
         """Change the value at a path, in this diagram."""
-        where, _, parameter = path.partition(".")
-        name, _, inner = where.partition("/")
-        if not parameter and not inner:
-            if path not in self.parameters:
+        self._override({path: value})
+
+    def _override(self, overrides: Mapping[str, Any]) -> None:
+        """Works from the outside in, and gives each block all its new values at once: they may fit only each other."""
+        own: defaultdict[str, Values] = defaultdict(dict)
+        inner: defaultdict[str, Values] = defaultdict(dict)
+        for path, value in overrides.items():
+            if parts := _BLOCK_PATH.fullmatch(str(path)):
+                (own if parts["mark"] == "." else inner)[parts["name"]][parts["rest"]] = value
+            elif path in self.parameters:
+                self.parameters[path] = value
+            else:
                 choices = [*self.parameters, *(f"{n}.{p}" for n, b in self.blocks.items() for p in b.parameter_names())]
-                raise DiagramError(f"There is no parameter '{path:.60}'. {suggest(path, choices)}")
-            self.parameters[path] = value
-            return
+                raise DiagramError(f"There is no parameter '{path!s:.60}'. {suggest(path, choices)}")
+        for name, changes in own.items():
+            block = self._stored(name)
+            with blaming(name):
+                self.graph.add_node(name, block=block.with_parameters(changes))
+        for name, changes in inner.items():
+            edited = self._edited(name, next(iter(changes)), partial(Diagram._override, overrides=changes))
+            self.graph.add_node(name, block=edited)
+
+    def _edited(self, name: str, inner: str, change: Callable[[Diagram], object]) -> Block:
+        from loopwright.diagrams.subsystem import Subsystem
+
         block = self._stored(name)
         with blaming(name):
-            if not inner:
-                block = block.with_parameter(parameter, value)
-            elif hasattr(block, "edited"):
-                block = block.bind(self.parameters).edited(lambda inside: inside.set(path.partition("/")[2], value))
-            else:
-                raise DiagramError(f"it is not a subsystem, so it holds no '{inner}'.")
-        self.graph.add_node(name, block=block)
+            if isinstance(block, Subsystem):
+                return block.edited_within(self.parameters, change)
+            # Any other builds its inside from numbers, so it must take the values that its references have now.
+            return _composite(block.bind(self.parameters), inner).edited(change)
 
     # What other modules of this folder do with a diagram. They import this one, hence the late imports.
 
@@ -224,7 +248,7 @@ class Diagram:
 
         wires = [(str(start), str(end)) for start, end in self.wires]
         own = {"parameters": self.parameters} if self.parameters else {}
-        return Subsystem(**own, blocks=self.blocks, wires=wires, **parameters)
+        return Subsystem(**(own | parameters), blocks=self.blocks, wires=wires)
 
     def check(self) -> None:
         """Raise a `DiagramError` that lists every problem that can be found without a run."""
@@ -254,6 +278,12 @@ class Diagram:
         from loopwright.diagrams.drawing import to_svg
 
         return to_svg(self)
+
+
+def _composite(block: Block, inner: str) -> Composite:
+    if not hasattr(block, "edited"):
+        raise DiagramError(f"it is not a subsystem, so it holds no '{inner:.60}'.")
+    return cast("Composite", block)
 
 
 def _as_block(name: str, block: Any) -> Block:

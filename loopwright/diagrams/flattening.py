@@ -54,9 +54,9 @@ class Flat:
     problems: list[str] = field(default_factory=list)
 
     def shown(self, end: End) -> str:
-        """An input as the user wired it."""
-        inner = end.block in self.parts and isinstance(self.parts[end.block].block, Inport) and end.port == "u"
-        return ".".join(end.block.rsplit("/", 1)) if inner else str(end)
+        """A port as the user wired it, which for the outer side of an Inport or an Outport is the subsystem's."""
+        outer = End(*end.block.rpartition("/")[::2])
+        return str(outer if self.aliases.get(outer) == end else end)
 
 
 def flatten(diagram: Diagram) -> Flat:
@@ -90,11 +90,7 @@ def _add(flat: Flat, diagram: Diagram, prefix: str, outer: Surroundings) -> None
             rate = Rate(block.sample_time, block.offset) if block.sample_time else surroundings.rate
             if isinstance(block, Composite):
                 _add(flat, block.inside, f"{path}/", surroundings._replace(rate=rate))
-                for port, boundary in block.inside.blocks.items():
-                    if isinstance(boundary, Inport | Outport):
-                        flat.aliases[End(path, port)] = End(
-                            f"{path}/{port}", "u" if isinstance(boundary, Inport) else "y"
-                        )
+                flat.aliases |= _aliases(path, block.inside)
             else:
                 flat.parts[path] = Part(block, rate, surroundings)
                 if surroundings.gate:
@@ -103,6 +99,14 @@ def _add(flat: Flat, diagram: Diagram, prefix: str, outer: Surroundings) -> None
     for wire in diagram.wires:
         start, end = (End(prefix + block, port) for block, port in wire)
         flat.drivers[flat.aliases.get(end, end)].append(flat.aliases.get(start, start))
+
+
+def _aliases(path: str, inside: Diagram) -> dict[End, End]:
+    return {
+        End(path, name): End(f"{path}/{name}", "u" if isinstance(block, Inport) else "y")
+        for name, block in inside.blocks.items()
+        if isinstance(block, Inport | Outport)
+    }
 
 
 def _gated(diagram: Diagram, prefix: str, outer: Surroundings) -> Surroundings:
@@ -127,6 +131,6 @@ def _wiring_problems(flat: Flat, path: str, block: Block) -> list[str]:
         if not sources and port.default is None and not port.optional:
             problems.append(f"The input '{flat.shown(end)}' is open. Wire a signal to it.")
         elif len(sources) > 1 and not port.summed:
-            names = " and ".join(f"'{source}'" for source in sources)
+            names = " and ".join(f"'{flat.shown(source)}'" for source in sources)
             problems.append(f"The input '{flat.shown(end)}' is driven by {names}. Keep one, or add them with a Sum.")
     return problems

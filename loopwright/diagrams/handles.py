@@ -9,6 +9,7 @@ import numpy as np
 
 from loopwright.blocks.arithmetic import Gain, Product, Sum
 from loopwright.blocks.block import Block
+from loopwright.blocks.nonlinear import Abs
 from loopwright.blocks.routing import Select
 from loopwright.blocks.sources import Constant
 from loopwright.errors import DiagramError, suggest
@@ -17,11 +18,15 @@ if TYPE_CHECKING:
     from loopwright.diagrams.diagram import Diagram
 
 
+class _NoSuchPort(DiagramError, AttributeError):
+    """An AttributeError too, which is what `hasattr`, notebooks and debuggers expect."""
+
+
 class Handle:
     """A block of a diagram, or one of its ports: `plant`, `plant.x` or `plant["x"]`.
 
     `a >> b` wires a to b and stands for b's block. A tuple on the left fills the inputs in order, and one on the right
-    branches. Arithmetic and indexing add the Sum, Gain, Product, Constant and Select blocks that they need.
+    branches. Arithmetic and indexing add the Sum, Gain, Product, Abs, Constant and Select blocks they need.
     """
 
     __array_ufunc__ = None  # Makes NumPy leave `array * handle` to `__rmul__`.
@@ -40,7 +45,10 @@ class Handle:
     def __getattr__(self, port: str) -> Handle:
         if port.startswith("_"):
             raise AttributeError(port)
-        return self[port]
+        try:
+            return self[port]
+        except DiagramError as error:
+            raise _NoSuchPort(*error.problems) from None
 
     def __getitem__(self, key: str | int | slice | list[int]) -> Handle:
         if isinstance(key, str):
@@ -61,6 +69,8 @@ class Handle:
         return Handle(self.diagram, handle._name)
 
     def __rrshift__(self, sources: Any) -> Handle:
+        if isinstance(sources, list) and any(isinstance(source, Handle) for source in sources):
+            sources = tuple(sources)
         if not isinstance(sources, tuple):
             self._signal(sources) >> self
             return Handle(self.diagram, self._name)
@@ -84,7 +94,7 @@ class Handle:
         return self._through(Sum(signs="+-"), other, self)
 
     def __mul__(self, other: Any) -> Handle:
-        if isinstance(other, Handle) or np.ndim(other) > 1:
+        if isinstance(other, Handle) or np.asarray(other, dtype=object).ndim > 1:
             return self._through(Product(ops="**"), self, other)
         return self._through(Gain(k=other), self)
 
@@ -102,11 +112,16 @@ class Handle:
     def __neg__(self) -> Handle:
         return self * -1
 
+    def __abs__(self) -> Handle:
+        return self._through(Abs(), self)
+
     def _through(self, block: Block, *sources: Any) -> Handle:
         return sources >> self._add(block)
 
     def _signal(self, value: Any) -> Handle:
-        return value if isinstance(value, Handle) else self._add(Constant(value=value))
+        if isinstance(value, Handle):
+            return value
+        return self._add(value if isinstance(value, Block) or callable(value) else Constant(value=value))
 
     def _add(self, block: Any) -> Handle:
         stem = type(block).__name__.lower().strip("_")

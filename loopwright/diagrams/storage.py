@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from loopwright.blocks.samples import beside
 from loopwright.blocks.types import Name
-from loopwright.blocks.values import explain, plain
+from loopwright.blocks.values import contents, explain, plain
 from loopwright.diagrams.diagram import Diagram, blaming
 from loopwright.diagrams.subsystem import MAX_NESTING, assemble, parse_blocks
 from loopwright.errors import DiagramError
-from loopwright.files import FilePath, read_json, write_text
+from loopwright.files import FilePath, checked_path, read_json, write_text
 
 FORMAT = "loopwright/1"
 
@@ -33,12 +33,12 @@ class _File(BaseModel):
 
 def load(path: FilePath) -> Diagram:
     """Read a diagram file. Nothing that the file names is run or imported."""
-    with beside(path):
+    with beside(checked_path(path)):
         return from_data(read_json(path))
 
 
 def save(diagram: Diagram, path: FilePath) -> None:
-    with beside(path):
+    with beside(checked_path(path)):
         write_text(path, to_text(diagram))
 
 
@@ -67,15 +67,11 @@ def _validated(data: Any) -> _File:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         found = data.get("format") if isinstance(data, dict) else None
         raise DiagramError(
-            f"The file has the format {found!r:.40}, and this release reads '{FORMAT}'. Upgrade Loopwright, or correct it."
+            f"The file has the format {found!r:.40}, and this release reads '{FORMAT}'. Upgrade, or correct it."
             if found
             else f'This is not a diagram: it has no "format": "{FORMAT}".'
         )
-    level = [data]
-    for _ in range(_MAX_DEPTH):
-        items = (item for value in level for item in (value.values() if isinstance(value, dict) else value))
-        level = [item for item in items if isinstance(item, dict | list)]  # type: ignore[misc]
-    if level:
+    if any(depth > _MAX_DEPTH for depth, _ in contents(data)):
         raise DiagramError(f"The file is nested too deeply: subsystems are limited to {MAX_NESTING} levels.")
     try:
         return _File(**data)
@@ -99,7 +95,9 @@ def to_data(diagram: Diagram) -> dict[str, Any]:
         "wires": [[str(start), str(end)] for start, end in diagram.wires],
         "simulation": diagram.simulation.to_data(),
     }
-    return {key: value for key, value in data.items() if value or key in ("blocks", "wires")}
+    data = {key: value for key, value in data.items() if value or key in ("blocks", "wires")}
+    _validated(data)  # A file that cannot be loaded must not take the place of one that can.
+    return data
 
 
 def to_text(diagram: Diagram) -> str:

@@ -48,7 +48,10 @@ class Composite(Block, abstract=True):
         """A plain subsystem with the same blocks and rate, after a change to them."""
         diagram = self.open()
         change(diagram)
-        return diagram.as_subsystem(**{k: v for k, v in self.given().items() if k in ("sample_time", "offset")})
+        return diagram.as_subsystem(**self._timing())
+
+    def _timing(self) -> Values:
+        return {name: value for name, value in self.given().items() if name in ("sample_time", "offset")}
 
     def ports(self) -> dict[str, Port]:
         blocks = self.inside.blocks.items()
@@ -75,6 +78,18 @@ class Subsystem(Composite):
 
     def build(self) -> Diagram:
         return assemble(Diagram(parameters=self.parameters), self.blocks, self.wires)
+
+    def edited_within(self, outer: Mapping[str, Any], change: Callable[[Diagram], object]) -> "Subsystem":
+        """As `edited`, but what the change leaves alone still refers to the `outer` parameters."""
+        before = self.bind_if_possible(outer).inside
+        after = before.copy()
+        change(after)
+        changed = {name: value for name, value in after.parameters.items() if value is not before.parameters.get(name)}
+        after.parameters = self.parameters | changed
+        touched = {name for name, block in after.blocks.items() if block is not before.graph.nodes[name]["block"]}
+        starts = self.initial.items() if isinstance(self.initial, dict) else ()
+        initial = {path: value for path, value in starts if path.partition("/")[0] not in touched}
+        return after.as_subsystem(**self._timing(), **({"initial": initial} if initial else {}))
 
     def caption(self) -> str:
         return ""

@@ -64,9 +64,9 @@ def in_a_sweep_equals_alone(parts, options, rng):
     diagram, count = build(parts), 5
     values = {f"{name}.{path}": value for name, part in parts.items() for path, value in numbers(part.block).items()}
     rows = {
-        path: [value * rng.uniform(0.9, 1) for _ in range(count)]
+        path.replace(".blocks.", "/"): [value * rng.uniform(0.9, 1) for _ in range(count)]
         for path, value in values.items()
-        if "/" not in path and rng.random() < 0.3 and not path.endswith(("lower", "upper"))
+        if rng.random() < 0.3 and not path.endswith(("lower", "upper"))
     }
     runs = lw.sweep(diagram, rows | {"seed": range(count)}, stop=1, times=TIMES, **options)
     for row in range(count):
