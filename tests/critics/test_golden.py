@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from critics.golden import CASES, FIRST_STEP_OF_B, GOLDEN
 from numpy.linalg import norm
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import loopwright as lw
-from loopwright import blocks, library
-from loopwright.library.critics import tracking_design, tracking_test
+from loopwright import blocks
+from loopwright.library.critics import tracking_design, tracking_test, train
 
 EXACT = {"rtol": 0, "atol": 1e-10}
+TEST = tracking_test()
 
 
 def golden_design(vector, case):
@@ -23,7 +24,7 @@ def golden_design(vector, case):
         design.set("plant.initial", [0.3, -0.2, 0.1])
         for name, wave, outputs in (("controller", np.sin, 2), ("critic", np.cos, 3)):
             consequents = 0.1 * wave(np.arange(outputs * 6 * 243) + 1).reshape(outputs, 6, 243)
-            design.set(f"{name}.approximator.consequents", consequents)
+            design.set(f"{name}.initial", {"consequents": consequents})
     return design
 
 
@@ -31,15 +32,15 @@ def golden_design(vector, case):
 @pytest.mark.parametrize("vector", GOLDEN)
 def test_after_200_steps(vector, case):
     design = golden_design(vector, case)
-    result = lw.simulate(design, stop=200, record=["plant.x"])
-    found = dict(zip(("x1", "x2", "x3"), result["plant.x"][-1], strict=True))
+    training = train(design, TEST, every=200, stop=200)
+    result = training.result
+    found = dict(zip(("x1", "x2", "x3"), result.states["plant.x"], strict=True)) | {"test MSE": training.scores[-1]}
     start = design["controller"].approximator.groups()
     for letter, network in (("a", "controller"), ("c", "critic")):
         found[f"W{letter}"] = norm(result.states[f"{network}/consequents.theta"])
         for symbol, group in (("c", "centres"), ("s", "spreads")):
             values = result.states[f"{network if case == 8 else 'controller'}/{group}.theta"]
             found |= {f"{symbol}{letter}": norm(values), f"{symbol}{letter}-{symbol}0": norm(values - start[group])}
-    found["test MSE"] = lw.simulate(tracking_test(library.learned(result)["controller"])).final["score.y"]
     assert found == pytest.approx(
         {name: row[CASES.index(case)] for name, row in GOLDEN[vector].items()}, abs=1e-10, rel=0
     )
@@ -57,7 +58,11 @@ def test_signals_of_the_first_step():
 
 
 def test_doing_nothing_scores_the_power_of_the_test_signal():
-    assert lw.simulate(tracking_test()).final["score.y"] == pytest.approx(4 * 0.75**2 / 2, abs=1e-12)
+    assert lw.simulate(TEST).final["score.y"] == pytest.approx(4 * 0.75**2 / 2, abs=1e-12)
+
+
+def test_step_k_is_row_k():
+    assert_array_equal(lw.simulate(lw.example("dhp_tracking"), stop=3, engine="numpy").t, [0, 1, 2, 3])
 
 
 @pytest.mark.parametrize(

@@ -68,11 +68,10 @@ def test_cost_on_the_next_state_leaves_out_the_present_one(method):
 
 
 def test_continuous_plant_is_learned_as_sampled():
-    a, b = np.array([[0.0, 0.5], [-0.3, 0.1]]), np.array([[0.0], [0.7]])
+    """Runge-Kutta steps are exact for a double integrator, but an Euler step is not."""
+    a, b = np.array([[0.0, 0.5], [0.0, 0.0]]), np.array([[0.0], [0.7]])
     held = cont2discrete((a, b, np.eye(2), np.zeros((2, 1))), 1)[:2]
-    plant = blocks.StateSpace(A=a, B=b)
-    found = train("dhp", plant, model=PlantModel(plant=plant, substeps=60))
-    assert_solves(found, riccati(*held))
+    assert_solves(train("dhp", blocks.StateSpace(A=a, B=b)), riccati(*held))
 
 
 def test_model_identified_from_data():

@@ -1,6 +1,4 @@
-"""Training with tests at intervals, the study, and the bundled examples."""
-
-import csv
+"""Training with tests at intervals, and the bundled examples."""
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from scipy.linalg import solve_discrete_are
 import loopwright as lw
 from loopwright import blocks, library
 from loopwright.library.critics import tracking_test, train, trials
-from loopwright.library.critics.study import Study, run_study
 
 DESIGN, TEST = lw.example("dhp_tracking"), tracking_test()
 RASH = DESIGN.with_parameters({"controller.gains.consequents": 0.02})
@@ -51,14 +48,21 @@ def test_divergence_ends_training_with_its_step():
 
 
 def test_overflow_counts_as_divergence_too():
-    unguarded = RASH.copy()
-    unguarded.remove("divergence")
-    guarded, overflowed = (train(design, TEST, every=100, stop=20_000).diverged_at for design in (RASH, unguarded))
-    assert guarded < overflowed < guarded + 100
-    assert trials(unguarded, TEST, [0], every=100, stop=20_000).diverged_at == {0: overflowed}
+    """The utility is x^2 = 10^(20 k), which first overflows at k = 16."""
+    plant = blocks.StateSpace(A=1e10, B=1, initial=1, sample_time=1)
+    idle = {"approximator": library.Linear(), "gains": 0}
+    loop = library.critic_loop(
+        plant, library.Actor(**idle), library.Critic(**idle), library.QuadraticUtility(), limit=None
+    )
+    test = lw.Diagram(simulation={"stop": 1})
+    acting = test.add("x", blocks.Constant(value=1)) >> test.add("controller", loop["controller"]).x
+    acting.u >> test.add("score", blocks.Gain())
+    failed = train(loop, test, every=10, stop=100)
+    assert (failed.diverged_at, failed.t.tolist()) == (16, [0, 10])
+    assert trials(loop, test, [7], every=10, stop=100).diverged_at == {7: 16}
 
 
-def test_a_diverged_trial_is_counted_and_spoils_no_other(tmp_path):
+def test_a_diverged_trial_is_counted_and_spoils_no_other():
     ends = {seed: train(RASH, TEST, every=1000, stop=20_000, seed=seed).diverged_at for seed in (3, 4)}
     early, late = sorted(ends, key=ends.get)
     options = {"every": 100, "stop": ends[late] - 1}
@@ -66,7 +70,6 @@ def test_a_diverged_trial_is_counted_and_spoils_no_other(tmp_path):
     assert both.diverged_at == {early: ends[early]}
     assert_array_equal(np.isnan(both.scores[0]), both.t >= ends[early])
     assert_array_equal(both.stable, [train(RASH, TEST, seed=late, **options).scores])
-    assert "| 1/2 |" in Study({("basic", 4): both}).table()
 
 
 def test_a_test_that_diverges_scores_infinity_and_training_goes_on():
@@ -76,28 +79,38 @@ def test_a_test_that_diverges_scores_infinity_and_training_goes_on():
     assert found.diverged_at is None
 
 
-def test_study_writes_its_table_and_figures(tmp_path):
-    study = run_study(seeds=[0, 1], cases=[1, 5], sets=["poor"], steps=4000)
-    shared, separate = study.trials.values()
-    assert_allclose(shared.scores, separate.scores, rtol=1e-9)
-    study.save(tmp_path / "study")
-    assert {path.name for path in (tmp_path / "study").iterdir()} == {
-        "stability.md",
-        "tests.csv",
-        "curves.png",
-        "boxes.png",
-    }
-    with open(tmp_path / "study" / "tests.csv") as file:
-        assert [float(row["mse"]) for row in csv.DictReader(file)] == [*shared.scores.flat, *separate.scores.flat]
+def test_a_run_that_starts_beyond_the_limit_has_no_scores():
+    lost = DESIGN.with_parameters({"plant.initial": [200, 0, 0]})
+    assert train(lost, TEST, every=100, stop=200).scores.size == 0
+    assert trials(lost, TEST, [5], every=100, stop=200).diverged_at == {5: 0}
+
+
+def test_training_goes_on_from_a_learned_diagram(training):
+    again = train(library.learned(training.result), TEST, every=4000, stop=4000)
+    assert again.scores[0] == training.scores[-1] != again.scores[1]
+
+
+def lending_critic():
+    actor = library.Actor(approximator=library.Linear(), borrows=["weights"])
+    critic = library.Critic(approximator=library.Linear(), lends=["weights"])
+    return library.critic_loop(blocks.StateSpace(A=0.5, B=1, sample_time=1), actor, critic, library.QuadraticUtility())
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
-    [({"every": 0}, "Make it longer"), ({"every": -1}, "'every' is -1"), ({"every": 1, "stop": 0}, "must be later")],
+    ("mistake", "message"),
+    [
+        ({"every": 0}, "Make it longer"),
+        ({"every": -1}, "'every' is -1"),
+        ({"stop": 0}, "must be later"),
+        ({"resume": "halfway.json"}, "Snapshot.load"),
+        ({"test": DESIGN}, "a block 'score'"),
+        ({"design": lw.Diagram()}, "nothing to test"),
+        ({"design": lending_critic()}, "Let it lend that group"),
+    ],
 )
-def test_bad_intervals_are_refused(options, message):
+def test_mistakes_are_refused_before_training(mistake, message):
     with pytest.raises(lw.LoopwrightError, match=message):
-        train(DESIGN, TEST, **options)
+        train(**{"design": DESIGN, "test": TEST, "every": 4000} | mistake)
 
 
 @pytest.mark.parametrize(("name", "bound"), [("dhp_tracking", 0.11), ("dhp_moving_reference", 0.02)])

@@ -120,13 +120,7 @@ class _Exam:
         self.signals = _learned_signals(design)
         if not isinstance(test, Diagram) or not all(name in test for name in ("controller", "score")):
             raise LoopwrightError("The test must be a diagram with a block 'controller' and a block 'score'.")
-        controller = design["controller"]
-        if isinstance(controller, Actor) and controller.borrows:
-            raise LoopwrightError(
-                f"'controller' borrows '{controller.borrows[0]}', so it cannot run alone in a test. "
-                "Let it lend that group, and the critic borrow it: the training is the same."
-            )
-        self._frozen = freeze(test.copy().replace("controller", controller))
+        self._frozen = freeze(test.copy().replace("controller", design["controller"]))
         self._frozen.check()
 
     def scores(self, record: Record, rows: NDArray[np.bool_], workers: int | None = None) -> Floats:
@@ -143,6 +137,12 @@ class _Exam:
 
 
 def _learned_signals(design: Diagram) -> list[str]:
+    controller = design.blocks.get("controller")
+    if isinstance(controller, Actor) and controller.borrows:
+        raise LoopwrightError(
+            f"'controller' borrows '{controller.borrows[0]}', so it cannot run alone in a test. "
+            "Let it lend that group, and the critic borrow it: the training is the same."
+        )
     parts = flatten(design).parts.items()
     paths = [path for path, part in parts if path.startswith("controller/") and isinstance(part.block, Parameters)]
     if not paths:
