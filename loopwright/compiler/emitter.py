@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loopwright.compiler import elementwise, graph as g
+from loopwright.compiler import elementwise
+from loopwright.compiler import graph as g
 from loopwright.compiler.graph import OPS, REDUCTIONS, Node
 from loopwright.compiler.indexing import Index
 from loopwright.compiler.ir import INTEGER, MEMORY, REAL, Builder, Module, Value, integer, integers, real

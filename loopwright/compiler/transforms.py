@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.compiler import derivatives, graph as g
+from loopwright.compiler import derivatives
+from loopwright.compiler import graph as g
 from loopwright.compiler.assembly import PREPARE, Assembly
 from loopwright.compiler.evaluator import evaluate
 from loopwright.compiler.externals import take_raised

@@ -10,7 +10,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath
 from loopwright.solver import snapshots
 from loopwright.solver.kernels.hybrid import Hybrid
-from loopwright.solver.kernels.switching import LOG_CELLS, STOPPED
+from loopwright.solver.kernels.switching import LOG_CELLS
 from loopwright.solver.names import Names, full_name
 from loopwright.solver.records import Record, read_only
 from loopwright.solver.running.linked import Linked
@@ -164,19 +164,16 @@ def present(run: Run, end: End) -> Floats:
     return run.evaluate(node)
 
 
-def _log(run: Run) -> Floats | None:
-    kernel = run.kernel
-    return kernel.log.reshape(-1, LOG_CELLS)[: kernel.log_rows] if isinstance(kernel, Hybrid) else None
-
-
 def occurrences(run: Run) -> list[Occurrence]:
-    if (log := _log(run)) is None:
-        return []
-    blocks = run.program.routines.guard_blocks
-    return [Occurrence(time, blocks[int(guard)], _KINDS[int(what)]) for time, guard, what in log.tolist()]
+    kernel, routines = run.kernel, run.program.routines
+    if isinstance(kernel, Hybrid):
+        log, blocks = kernel.log.reshape(-1, LOG_CELLS)[: kernel.log_rows].tolist(), routines.guard_blocks
+        return [Occurrence(time, blocks[int(guard)], _KINDS[int(what)]) for time, guard, what in log]
+    stops = zip(routines.system.events, routines.equations.conditions, strict=True) if run.was_stopped else ()
+    return [
+        Occurrence(float(kernel.now), block, "stop") for (block, _), when in stops if (run.evaluate(when) > 0).any()
+    ]
 
 
 def stopper(run: Run) -> str | None:
-    log = _log(run)
-    stops = () if log is None else log[log[:, 2] == STOPPED, 1]
-    return run.program.routines.guard_blocks[int(stops[0])] if len(stops) else None
+    return next(each.block for each in occurrences(run) if each.kind == "stop") if run.was_stopped else None

@@ -99,6 +99,10 @@ def complete(
     run.finish(watcher)
     if run.program.cuts_corners and run.has_failed:
         return complete(launch.changed(thorough=True), numbers, times, resume, watcher)
+    if run.program.unkept and run.was_stopped:
+        # Only now is it known which hits were the last, whose outputs are the final values.
+        end, run = float(run.kernel.now), begin(launch, numbers, times, resume)
+        run.finish(watcher, end)
     return run
 
 

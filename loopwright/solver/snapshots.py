@@ -68,6 +68,7 @@ _READERS: dict[str, Any] = {"time": float, "seed": int, "after_hits": bool, "del
 
 def take(run: Run, seed: int, after_hits: bool) -> Snapshot:
     """A snapshot of a run as it stands, or as it stood before its last hits if it has kept that."""
+    run.show_unkept()
     memory = run.memory if run.before_last_hits is None else run.before_last_hits
     kernel = run.program.kernel_type(memory)
     states, held = ({name: run.value(leaf, memory).copy() for name, leaf in group.items()} for group in _leaves(run))

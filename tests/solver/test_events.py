@@ -75,9 +75,14 @@ def test_a_variable_delay():
 
 def test_a_delay_keeps_sampled_steps_sharp():
     diagram = wired(
-        ["t hold", "hold d"], t=blocks.Clock(), hold=blocks.ZeroOrderHold(sample_time=0.1), d=blocks.TransportDelay(delay=0.25)
+        ["t hold", "hold d"],
+        t=blocks.Clock(),
+        hold=blocks.ZeroOrderHold(sample_time=0.1),
+        d=blocks.TransportDelay(delay=0.25),
     )
-    assert_allclose(lw.simulate(diagram, 9, times=[0.349999, 0.35, 8.049999, 8.05])["d"], [0, 0.1, 7.7, 7.8], atol=1e-12)
+    assert_allclose(
+        lw.simulate(diagram, 9, times=[0.349999, 0.35, 8.049999, 8.05])["d"], [0, 0.1, 7.7, 7.8], atol=1e-12
+    )
 
 
 def test_the_past_of_a_delay_is_bounded_by_the_delay():
@@ -86,9 +91,7 @@ def test_the_past_of_a_delay_is_bounded_by_the_delay():
 
 @pytest.mark.parametrize("options", SOLVERS)
 def test_a_nonlinear_loop_is_solved(options):
-    diagram = wired(
-        ["t f.a", "f f.b", "f i"], t=blocks.Clock(), f=lambda a, b: a * np.exp(-b), i=blocks.Integrator()
-    )
+    diagram = wired(["t f.a", "f f.b", "f i"], t=blocks.Clock(), f=lambda a, b: a * np.exp(-b), i=blocks.Integrator())
     result = lw.simulate(diagram, np.e, **options)
     assert_allclose(result["f"], lambertw(result.t).real, atol=1e-10)
     assert result.final["i"] == pytest.approx(np.e - 1, abs=1e-6)
@@ -144,7 +147,9 @@ def test_a_nan_in_the_branch_not_taken_is_harmless():
 
 
 def test_an_exception_in_python_code_names_its_block():
-    diagram = wired(["t f"], t=blocks.Clock(), f=blocks.PythonFunction(function=lambda u: math.log(1 - u), sample_time=0.25))
+    diagram = wired(
+        ["t f"], t=blocks.Clock(), f=blocks.PythonFunction(function=lambda u: math.log(1 - u), sample_time=0.25)
+    )
     with pytest.raises(lw.SimulationError, match="t = 1, the Python code of 'f' raised ValueError") as caught:
         lw.simulate(diagram, 2)
     assert isinstance(caught.value.__cause__, ValueError)
@@ -156,6 +161,8 @@ def test_an_interrupt_inside_python_code_is_not_swallowed():
             raise KeyboardInterrupt
         return u
 
-    diagram = wired(["t f", "f i"], t=blocks.Clock(), f=blocks.PythonFunction(function=impatient), i=blocks.Integrator())
+    diagram = wired(
+        ["t f", "f i"], t=blocks.Clock(), f=blocks.PythonFunction(function=impatient), i=blocks.Integrator()
+    )
     with pytest.raises(KeyboardInterrupt):
         lw.simulate(diagram, 1)

@@ -49,7 +49,9 @@ def test_the_error_follows_the_tolerance_between_steps_too(solver, rtol):
 def test_a_fixed_step_records_every_step_and_other_times_as_accurately():
     assert (lw.simulate(forced(), 1, solver="rk4", step=0.01).t == np.arange(101) / 100).all()
     times = np.array([0.123, 0.5, 0.777])
-    assert_allclose(lw.simulate(forced(), 1, solver="rk4", step=0.01, times=times)["p.x_"], 1 / (2 - np.sin(times)), 1e-9)
+    assert_allclose(
+        lw.simulate(forced(), 1, solver="rk4", step=0.01, times=times)["p.x_"], 1 / (2 - np.sin(times)), 1e-9
+    )
 
 
 @pytest.mark.parametrize("solver", ["auto", "stiff"])
@@ -57,7 +59,13 @@ def test_van_der_pol(solver):
     times = [500, 1000, 2000, 3000]
     result = lw.simulate(ode(x=(2, "v"), v=(0, "1000 * (1 - x * x) * v - x")), 3000, times=times, solver=solver)
     reference = solve_ivp(
-        lambda t, y: [y[1], 1000 * (1 - y[0] ** 2) * y[1] - y[0]], (0, 3000), [2, 0], "LSODA", times, rtol=1e-11, atol=1e-13
+        lambda t, y: [y[1], 1000 * (1 - y[0] ** 2) * y[1] - y[0]],
+        (0, 3000),
+        [2, 0],
+        "LSODA",
+        times,
+        rtol=1e-11,
+        atol=1e-13,
     )
     assert_allclose(result["p.x_"], reference.y[0], rtol=2e-5)
     assert result.statistics["steps"] < 5000

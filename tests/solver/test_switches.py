@@ -100,7 +100,9 @@ def test_bounds_hold_exactly_and_release_at_once(options):
     result = lw.simulate(diagram, 6, **options)
     t, y = result.t, result["i"]
     middle = np.maximum(np.sin(t) - 0.5, -0.5)
-    assert_allclose(y, np.select([t < np.pi / 2, t < 1.5 * np.pi], [np.minimum(np.sin(t), 0.5), middle], np.sin(t) + 0.5), atol=2e-6)
+    assert_allclose(
+        y, np.select([t < np.pi / 2, t < 1.5 * np.pi], [np.minimum(np.sin(t), 0.5), middle], np.sin(t) + 0.5), atol=2e-6
+    )
     assert (y.min(), y.max()) == (-0.5, 0.5)
 
 
@@ -128,6 +130,7 @@ def test_sliding_shows_the_equivalent_value_and_ends_when_overpowered(options):
         "-2 * floor(x) - 1",
         "-sign(sign(x))",
         "-x / abs(x)",
+        "-1.5 * x / abs(x)",
     ],
 )
 def test_every_way_to_write_a_switch_slides(push):
@@ -139,7 +142,9 @@ def test_every_way_to_write_a_switch_slides(push):
 @pytest.mark.parametrize("count", [3, 100])
 def test_independent_surfaces_slide_in_any_number(count):
     loads = np.linspace(-0.9, 0.9, count)
-    diagram = ode(x=(np.linspace(0.01, 0.1, count).tolist(), "d - sign(x)"), outputs={"u": "sign(x)"}, parameters={"d": loads})
+    diagram = ode(
+        x=(np.linspace(0.01, 0.1, count).tolist(), "d - sign(x)"), outputs={"u": "sign(x)"}, parameters={"d": loads}
+    )
     result = lw.simulate(diagram, 10, record=[])
     assert_allclose(result.final["p.x_"], 0, atol=1e-9)
     assert_allclose(result.final["p.u"], loads, atol=1e-9)
@@ -187,3 +192,8 @@ def test_twisting_reaches_the_origin():
 def test_bang_bang_control_of_a_double_integrator():
     result = lw.simulate(ode(x=(1, "v"), v=(0, "-sign(x + v * abs(v) / 2)")), 10, times=[1, 1.5, 10])
     assert_allclose(result["p.x_"], [0.5, 0.125, 0], atol=1e-6)
+
+
+def test_chatter_that_cannot_be_located_fails_promptly_with_the_cure():
+    with pytest.raises(lw.SimulationError, match="boundary layer"):
+        lw.simulate(ode(x=([1, 2], "[0.3, 0.1] - x / sqrt(sum(x * x))")), 100, times=[])

@@ -53,7 +53,7 @@ class Events(Switching):
 
     def check_stop(self, event: int) -> None:
         if self.surfaces[event] > 0 and self.is_armed and not self.fired[event]:
-            self.fired[event], self.stop = 1.0, self.now
+            self.fired[event], self.stop, self.is_halted = 1.0, self.now, True
             self.note(event, STOPPED)
 
     def crosses(self, event: int) -> bool:

@@ -16,6 +16,9 @@ class Grid(RungeKutta):
     full_length: float
     on_grid: bool
     spare: Array
+    halt: Call
+    """Fails if a block wants the run to stop. Among runs side by side, that spoils only the one."""
+    may_halt: bool
 
     def act(self) -> bool:
         jumps = self.disturbed or self.next_jump <= self.late
@@ -27,6 +30,8 @@ class Grid(RungeKutta):
             self.plan()
         if self.remembers and (jumps or hits):
             return self.update_memories()
+        if self.may_halt and (jumps or hits) and self.halt():
+            self.stop, self.is_halted = self.now, True
         return True
 
     def advance(self) -> bool:

@@ -11,6 +11,7 @@ from loopwright.solver.kernels.timeline import AFTER, BEFORE
 _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.02
 _DIFFERENCE_STEP = 1.5e-8
+_ROUNDING = 1e-14
 _DEFECT_PROBE = 0.25
 _UNCONVERGED = 20.0
 """The error that stands for a Newton iteration that fails. It about halves the step."""
@@ -20,6 +21,7 @@ class Implicit(Events):
     ending: Array
     """The states at the end of the step."""
     penultimate: Array
+    """The stage before that, or in an implicit step the residuals of the previous iteration."""
     error_weights: Array
     coarse_weights: Array
     """Of a second estimate, of lower order, which tempers the first. All zero if there is none."""
@@ -152,23 +154,40 @@ class Implicit(Events):
         for i in range(self.size):
             self.stage[i] += (self.nodes[stage] - self.nodes[stage - 1]) * self.length * previous[i]
         earlier = math.inf
+        fill(self.penultimate, 0.0, self.size)
         for iteration in range(_MOST_ITERATIONS):
             if not self.perform(self.flow, self.rates, self.size):
                 return math.nan
             for i in range(self.size):
                 self.errors[i] = self.known[i] + scale * self.rates[i] - self.stage[i]
+            is_stuck = self.is_stuck(scale)
             change = self.damped(self.errors)
-            if not change < earlier:
+            if not (change < earlier or change < _NEWTON_TOLERANCE):
                 return math.nan if math.isnan(change) else _UNCONVERGED
             for i in range(self.size):
                 self.stage[i] += self.errors[i]
                 slope[i] = (self.stage[i] - self.known[i]) / scale
-            remaining = change * change / (earlier - change) if iteration else 10 * change
-            if remaining < max(_NEWTON_TOLERANCE, 1e-14 / self.rtol):
+            remaining = 10 * change
+            if iteration and change < earlier:
+                remaining = min(remaining, change * change / (earlier - change))
+            if remaining < max(_NEWTON_TOLERANCE, 1e-14 / self.rtol) and not is_stuck:
                 self.jacobian_is_good = self.jacobian_is_good and iteration < 2
                 return 0.0
             earlier = change
         return _UNCONVERGED
+
+    def is_stuck(self, scale: float) -> bool:
+        """Whether a large residual has not shrunk. With a Jacobian that is far too steep, the corrections look tiny."""
+        stuck = False
+        for i in range(self.size):
+            residual = abs(self.errors[i])
+            if not stuck and residual > max(self.tolerance(self.stage[i]), self.penultimate[i] / 2):
+                terms = 0.0
+                for j in range(self.size):
+                    terms += abs(self.jacobian[i * self.size + j] * self.stage[j])
+                stuck = residual > _ROUNDING * scale * terms
+            self.penultimate[i] = residual
+        return stuck
 
     def interpolation_error(self, scale: float) -> float:
         """A stiff method can end a step well and be wrong within it, where records and switches are read."""

@@ -72,7 +72,7 @@ class Switching(Guards):
         for i in range(self.switch_count):
             if not self.orders[i]:
                 distance = abs(self.surfaces[i])
-                self.touching[i] = distance <= 2 * self.slack[i] and self.kinds[i] != LATCH
+                self.touching[i] = distance <= 2 * self.slack[i] and self.kinds[i] != LATCH and self.is_near(i)
                 self.slack[i] = 2 * distance if self.touching[i] else 0.0
                 touches = touches or self.touching[i] != 0
         if touches or self.slider_count:
@@ -83,6 +83,11 @@ class Switching(Guards):
                 self.take_side(i)
         self.freeze()
         return True
+
+    def is_near(self, switch: int) -> bool:
+        """A side that was chosen wrongly doubles the slack. That must end before it shows in the answer."""
+        distance = abs(self.surfaces[switch])
+        return bool(distance <= self.atol or distance <= self.resolution(switch))
 
     def take_side(self, switch: int) -> None:
         side = self.modes[switch] if self.touching[switch] else sign(self.surfaces[switch])

@@ -14,7 +14,7 @@ BEFORE, AT, AFTER = -1, 0, 1
 
 # Why `run` has returned. From BAD_STEP on, the run has failed.
 RUNNING, BUSY, PAUSED, DONE, WANTS_IMPLICIT, WANTS_EXPLICIT, WANTS_CURVATURES = range(7)
-BAD_STEP, BAD_TASK, BAD_VALUE, STALLED, PILED_UP, NO_ROOM = range(7, 13)
+BAD_STEP, BAD_TASK, BAD_VALUE, STALLED, PILED_UP, NO_ROOM, CRAWLED = range(7, 14)
 
 # The cells of one clock. Hit k is at (offset + k period) / denominator, in whole numbers.
 OFFSET, PERIOD, DENOMINATOR, NEXT, CLOCK_CELLS = range(5)
@@ -30,6 +30,8 @@ class Timeline(Kernel):
 
     now: float
     stop: float
+    is_halted: bool
+    """Whether a block has brought `stop` forward."""
     pause_at: float
     """The run returns on arriving here, before the instant."""
     arrived: bool

@@ -34,9 +34,22 @@ class Choice(NamedTuple):
     stairs: Staircase | None = None
 
 
+def is_choice(node: Node) -> bool:
+    return node.op in CHOICES or _is_sign_as_ratio(node)
+
+
+def _is_sign_as_ratio(node: Node) -> bool:
+    """x / abs(x), or abs(x) / x."""
+    return node.op == "divide" and any(a.op == "absolute" and a.args[0] is b for a, b in (node.args, node.args[::-1]))
+
+
 def choice(node: Node, args: Sequence[Node]) -> Choice:
-    """An operation of `CHOICES`, with the given arguments."""
-    argument, value, stairs = _parts(node.op, args[0], args[-1])
+    """A node for which `is_choice` holds, with other arguments."""
+    if _is_sign_as_ratio(node):
+        signed = args[1] if node.args[0].args == (node.args[1],) else args[0]
+        argument, value, stairs = _parts("sign", signed, signed)
+    else:
+        argument, value, stairs = _parts(node.op, args[0], args[-1])
     return Choice(g.broadcast(argument, node.shape), lambda decided: g.broadcast(value(decided), node.shape), stairs)
 
 

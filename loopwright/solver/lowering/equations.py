@@ -77,6 +77,8 @@ class Equations:
         # The solver needs true derivatives, also where a learning law asked for none.
         if node.op == "surrogate" and args[0].op != "call" and args[1] is g.broadcast(g.ZERO, node.shape):
             return args[0]
+        if node.op == "divide" and args[1].op == "absolute" and (ratio := _ratio_first(*args)):
+            return g.broadcast(ratio, node.shape)
         return None
 
     def _bounded_rate(self, leaf: Node) -> Node:
@@ -95,6 +97,18 @@ class Equations:
         found = compute()
         self._differentiating.remove(leaf)
         return found
+
+
+def _ratio_first(product: Node, magnitude: Node) -> Node | None:
+    """-k * s / abs(s) as -k * (s / abs(s)), in which the switch can be seen."""
+    signed = magnitude.args[0]
+    if product is signed:
+        return product / magnitude
+    if product.op == "negative" and (ratio := _ratio_first(product.args[0], magnitude)):
+        return -ratio
+    if product.op == "multiply" and signed in product.args:
+        return product.args[product.args[0] is signed] * (signed / magnitude)
+    return None
 
 
 def room_to_bounds(state: Variable) -> list[tuple[Node, float]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from math import nan
 
 from loopwright.blocks.run import TIME
 from loopwright.compiler import graph as g
@@ -74,6 +75,9 @@ class Routines:
             values |= {leaves[name]: value for name, value in after.items()}
             guard += event.when.size
         return _assigning(values)
+
+    def halt(self) -> Routine:
+        return Routine((), tuple(g.where(self.stepping(when) > 0, nan, 0) for when in self.equations.conditions))
 
     # Steps.
 

@@ -12,7 +12,7 @@ from loopwright.compiler.indexing import Index
 from loopwright.compiler.memory import Routine, Slot
 from loopwright.compiler.scalars import elements_of
 from loopwright.solver.kernels.switching import JUMP, KINK, LATCH
-from loopwright.solver.lowering.choices import CHOICES, KINKS, Choice, Staircase, choice
+from loopwright.solver.lowering.choices import KINKS, Choice, Staircase, choice, is_choice
 from loopwright.solver.lowering.equations import Equations, room_to_bounds
 from loopwright.solver.lowering.jumps import Jumps, Motion
 
@@ -54,7 +54,7 @@ class Switches:
     def _candidates(self, order: list[Node], jumps: Jumps) -> list[Node]:
         states = self._equations.continuous.values()
         clips = set(g.walk(state.bounded(state.leaf) for state in states))
-        found = [n for n in order if n.op in CHOICES and jumps.motions[n] > Motion.STRAIGHT and n not in clips]
+        found = [n for n in order if is_choice(n) and jumps.motions[n] > Motion.STRAIGHT and n not in clips]
         return sorted(found, key=lambda node: node.op == "equal")
 
     def _number(self, nodes: list[Node]) -> None:

@@ -18,13 +18,16 @@ Stores = dict[Node, Node]
 
 class Task(NamedTuple):
     clock: int
-    routine: Routine
-    only_last: bool = False
-    """Whether it runs only at the clock's last hit, to show the outputs that are otherwise not kept."""
+    stores: Stores
+
+    def routine(self, unkept: Collection[Node] = (), checks_wide: bool = True) -> Routine:
+        kept = {leaf: value for leaf, value in self.stores.items() if leaf not in unkept}
+        checked = tuple(value for value in kept.values() if checks_wide or value.size <= NARROW)
+        return Routine(tuple((leaf.attr, value) for leaf, value in kept.items()), checked)
 
 
-def schedule(equations: Equations, form: Callable[[Node], Node]) -> list[tuple[int, Stores]]:
-    """Each task's clock and assignments, in order. A task computes together all that it can."""
+def schedule(equations: Equations, form: Callable[[Node], Node]) -> list[Task]:
+    """The tasks in order. Each computes together all that it can."""
     clocks = {hold.leaf: hold.clock for hold in equations.sampled}
     levels: dict[Node, int] = {}
     tasks: defaultdict[tuple[int, int], Stores] = defaultdict(dict)
@@ -44,7 +47,7 @@ def schedule(equations: Equations, form: Callable[[Node], Node]) -> list[tuple[i
             none_due = {Slot("due", each).read(): g.ZERO for each in range(len(equations.system.rates))}
             level, updates = after_all, dict(zip(updates, g.substitute(list(updates.values()), none_due), strict=True))
         tasks[level, clock] |= updates
-    return [(clock, _chained(tasks[level, clock], clocks)) for level, clock in sorted(tasks)]
+    return [Task(clock, _chained(tasks[level, clock], clocks)) for level, clock in sorted(tasks)]
 
 
 def _updates_by_clock(equations: Equations, form: Callable[[Node], Node]) -> dict[int, Stores]:
@@ -65,24 +68,8 @@ def _chained(stores: Stores, held: Collection[Node]) -> Stores:
     return chained
 
 
-def thorough(scheduled: list[tuple[int, Stores]]) -> list[Task]:
-    """Tasks that keep and check everything."""
-    return [Task(clock, Routine(_slotted(stores), tuple(stores.values()))) for clock, stores in scheduled]
-
-
-def lean(scheduled: list[tuple[int, Stores]], other_roots: list[Node]) -> list[Task]:
-    """Tasks that check no wide value, and keep a wide output only if something reads it from memory."""
+def unread(scheduled: list[Task], other_roots: list[Node]) -> set[Node]:
+    """The wide outputs that nothing reads from memory. Not storing them lets their loops merge with their readers'."""
     read = set(g.leaves([*other_roots, *(value for _, stores in scheduled for value in stores.values())]))
-    tasks = []
-    for clock, stores in scheduled:
-        wide = {leaf for leaf in stores if leaf.size > NARROW}
-        unread = {leaf: stores[leaf] for leaf in stores if leaf in wide - read and leaf.attr.buffer == "held"}
-        kept = {leaf: value for leaf, value in stores.items() if leaf not in unread}
-        if unread:
-            tasks.append(Task(clock, Routine(_slotted(unread)), only_last=True))
-        tasks.append(Task(clock, Routine(_slotted(kept), tuple(stores[leaf] for leaf in stores if leaf not in wide))))
-    return tasks
-
-
-def _slotted(stores: Stores) -> tuple[tuple[Slot, Node], ...]:
-    return tuple((leaf.attr, value) for leaf, value in stores.items())
+    wide = {leaf for _, stores in scheduled for leaf in stores if leaf.size > NARROW and leaf.attr.buffer == "held"}
+    return wide - read

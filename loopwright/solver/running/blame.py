@@ -10,13 +10,17 @@ from loopwright.compiler.externals import PythonCall
 from loopwright.compiler.graph import Floats, Node
 from loopwright.diagrams.linking import LOOP
 from loopwright.diagrams.system import Label
-from loopwright.solver.kernels.timeline import BAD_STEP, BAD_TASK, NO_ROOM, PILED_UP, STALLED
+from loopwright.solver.kernels.timeline import BAD_STEP, BAD_TASK, CRAWLED, NO_ROOM, PILED_UP, STALLED
 from loopwright.solver.names import element_names
 from loopwright.solver.running.run import Run
 
 Values = dict[Node, Floats]
 
 _SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**", "remainder": "%"}
+_CRAWLING = (
+    "If it is stiff, use the solver 'auto'. If it chatters on a jump that cannot be located, such as that of "
+    "s / norm(s) or of Python code, give the jump a boundary layer or a sample time."
+)
 
 
 class Fault(NamedTuple):
@@ -32,7 +36,7 @@ def find_fault(run: Run) -> Fault:
             return _pile_up(run)
         if run.raised:
             return _exception(run, *run.raised)
-        return (run.status != STALLED and _bad_value(run.twin())) or _stall(run)
+        return (run.status not in (STALLED, CRAWLED) and _bad_value(run.twin())) or _stall(run)
 
 
 def _pile_up(run: Run) -> Fault:
@@ -61,8 +65,10 @@ def _stall(run: Run) -> Fault:
     values = np.concatenate([[], *(run.value(state.leaf).ravel() for _, state in states)])
     if not names:
         return Fault(None, "the signals are too large for floating-point numbers. Scale them down.")
-    at = run.kernel.culprit if run.status == STALLED else int(np.argmax(abs(values)))
+    at = run.kernel.culprit if run.status in (STALLED, CRAWLED) else int(np.argmax(abs(values)))
     block, name = names[at]
+    if run.status == CRAWLED:
+        return Fault(block, f"'{name}' keeps the steps so short that the run would not end. {_CRAWLING}")
     cure = "Look for an unstable loop or a singular point, or loosen the tolerances."
     return Fault(block, f"'{name}' is at {values[at]:.6g} and changes too fast for any step to follow. {cure}")
 
@@ -83,7 +89,7 @@ def _suspects(run: Run) -> Iterator[Iterable[Node]]:
     kernel, equations = run.kernel, run.program.equations
     if run.status == BAD_TASK:
         new = {hold.leaf.attr: value for hold, value in equations.sampled.items()}
-        stores = run.program.tasks[kernel.culprit].routine.stores
+        stores = run.program.thorough_tasks[kernel.culprit].stores
         for slot, node in stores:
             if slot in new:
                 yield [new[slot]]
@@ -152,4 +158,5 @@ def _unsolved(run: Run, block: str) -> str:
         for end, sources in system.flat.drivers.items()
         if source in sources and end.block in members
     ]
-    return f"no solution was found for this algebraic loop:{''.join(wires)}\nCheck its signs, or put a lag or a delay in it."
+    cure = "Check its signs, or put a lag or a delay in it."
+    return f"no solution was found for this algebraic loop:{''.join(wires)}\n{cure}"

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from loopwright.blocks.types import exact_time
 from loopwright.compiler.graph import Floats
-from loopwright.diagrams.flattening import Rate
 from loopwright.diagrams.settings import Settings
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.solver.kernels.grid import Grid
@@ -89,6 +89,15 @@ class Launch:
         periods = [*([self.settings.step] if is_fixed else []), *(rate.period for rate in self.system.rates)]
         return _FIRST_ROWS + (ceil(self.span / min(periods)) if periods else 0)
 
+    def last_hits(self, end: float | None) -> list[float]:
+        """The time of the last hit of each rate that has outputs which are not kept."""
+        if not self.program.unkept:
+            return []
+        stop = self.settings.stop if end is None else exact_time(end)
+        rates = {self.system.rates[hold.clock] for hold in self.program.unkept}
+        times = {offset + floor((stop - offset) / period) * period for period, offset in rates if offset <= stop}
+        return sorted(float(time) for time in times if time >= self.request.start)
+
     @cached_property
     def image(self) -> Floats:
         kernel = self.program.kernel_type(self.program.image.copy())
@@ -102,8 +111,6 @@ class Launch:
 
     def _set_clocks(self, kernel: Grid | Hybrid) -> None:
         start, rates = self.request.start, self.system.rates
-        if kernel.clock_count > len(rates):
-            rates = [*rates, *(_last_hit(rate, self.settings.stop) for rate in rates)]
         kernel.next_hit = inf
         for clock, (period, offset) in enumerate(rates):
             passed = (start - offset) / period
@@ -148,10 +155,6 @@ def _check_ends(launch: Launch) -> None:
     if open_ports := [name for name in flat.external if vars(flat.parts[name].block)["default"] is None]:
         cure = "Give it a default, put a source in its place, or drive it with a Stepper."
         raise DiagramError(*(f"Nothing drives the Inport '{name}'. {cure}" for name in open_ports))
-
-
-def _last_hit(rate: Rate, stop: Fraction) -> Rate:
-    return Rate(stop + rate.period, rate.offset + max(floor((stop - rate.offset) / rate.period), 0) * rate.period)
 
 
 def _recorded(structure: Structure, names: Sequence[str] | None) -> list[str]:

@@ -14,6 +14,7 @@ from loopwright.compiler.externals import PythonCall
 from loopwright.compiler.graph import Floats, Node
 from loopwright.compiler.memory import PARAMETERS, Layout, Routine, padded
 from loopwright.diagrams.diagram import End
+from loopwright.diagrams.system import Hold
 from loopwright.solver.kernels.grid import Grid
 from loopwright.solver.kernels.history import POINTS
 from loopwright.solver.kernels.hybrid import Hybrid
@@ -78,14 +79,19 @@ class Program:
         self.is_hybrid = self._needs_hybrid()
         self.kernel_type: type[Grid] | type[Hybrid] = Hybrid if self.is_hybrid else Grid
         self.table = self._routines()
-        self.tasks = self._tasks()
-        self.table |= {f"task {number}": task.routine for number, task in enumerate(self.tasks)}
+        self.tasks = tasks.schedule(self.equations, routines.instant)
+        self.unkept = self._unkept()
+        """The outputs that the hits compute but do not store."""
+        for number, task in enumerate(self.tasks):
+            self.table[f"task {number}"] = task.routine({hold.leaf for hold in self.unkept}, not self.cuts_corners)
 
     # What to compile.
 
     def _needs_hybrid(self) -> bool:
         adapts = self.state_count or self.equations.memories or (self.options.dense and TIME in g.leaves(self.columns))
-        return bool(self.system.events or self.system.delays or (adapts and self.method.error_order))
+        events, motions = zip(self.system.events, self.equations.conditions, strict=True), self.routines.jumps.motions
+        locates = any(motions[when] or not event.stop or self.equations.memories for (_, event), when in events)
+        return bool(locates or self.system.delays or (adapts and self.method.error_order))
 
     def _routines(self) -> dict[str, Routine]:
         routines = self.routines
@@ -96,21 +102,23 @@ class Program:
             table["whole_step"] = routines.whole_step(self.method)
         elif self.is_hybrid or self.state_count:
             table |= {"flow": routines.flow(), "confine": routines.confine()}
-        if routines.guard_kinds:
+        if routines.guard_kinds and not self.is_hybrid:
+            table["halt"] = routines.halt()
+        elif routines.guard_kinds:
             table |= {"watch": routines.watch(), "differentiate": routines.differentiate(), "reset": routines.reset()}
             table["rebase"] = routines.switches.rebase(routines.stepping)
         if self.delay_count:
             table |= {"find_lags": routines.find_lags(), "emit": routines.emit()}
         return table
 
-    def _tasks(self) -> list[tasks.Task]:
-        scheduled = tasks.schedule(self.equations, self.routines.instant)
-        if not self.cuts_corners:
-            return tasks.thorough(scheduled)
-        needed = [root for routine in self.table.values() for root in routine.roots]
-        if STOP in self.routines.guard_kinds:
-            needed += [hold.leaf for hold in self.equations.sampled]  # Any hit may turn out to be the last.
-        return tasks.lean(scheduled, needed)
+    def _unkept(self) -> list[Hold]:
+        roots = [root for routine in self.table.values() for root in routine.roots]
+        leaves = tasks.unread(self.tasks, roots) if self.cuts_corners else ()
+        return [hold for hold in self.equations.sampled if hold.leaf in leaves]
+
+    @cached_property
+    def thorough_tasks(self) -> list[Routine]:
+        return [task.routine() for task in self.tasks]
 
     @cached_property
     def calls_python(self) -> bool:
@@ -150,7 +158,7 @@ class Program:
         sizes, layout = self.system.sizes, self.kernel_type.layout(self.options.lanes)
         for name in (PARAMETERS, "held", "discrete", "inputs", "stage"):
             layout.add(name, sizes[name])
-        clocks = 2 * len(self.system.rates)
+        clocks = len(self.system.rates)
         shared = {"clocks": clocks * CLOCK_CELLS, "hits": clocks, "due": clocks, "tasks": 2 * len(self.tasks)}
         shared |= {"couplings": MOST_STAGES**2, "interpolant": MOST_STAGES * DEGREE} | _each(_PER_STAGE, MOST_STAGES)
         own = {"unmet": 1, HEALTH: 1, PHASES: self.routines.jumps.size, "observed": self.width}
@@ -190,16 +198,13 @@ class Program:
             self._describe_guards(kernel)
         else:
             kernel.is_fused, kernel.is_staged = "whole_step" in self.table, "flow" in self.table
+            kernel.may_halt = "halt" in self.table
         return kernel.memory
 
     def _list_tasks(self, kernel: Grid | Hybrid) -> None:
-        """After the clocks of the rates come those that tick only at each rate's last hit."""
-        rates = len(self.system.rates)
-        kernel.clock_count = rates * (1 + any(task.only_last for task in self.tasks))
-        kernel.task_count = len(self.tasks)
+        kernel.clock_count, kernel.task_count = len(self.system.rates), len(self.tasks)
         for number, task in enumerate(self.tasks):
-            address = self.engine.addresses[f"task {number}"]
-            kernel.tasks[2 * number : 2 * number + 2] = task.clock + rates * task.only_last, address
+            kernel.tasks[2 * number : 2 * number + 2] = task.clock, self.engine.addresses[f"task {number}"]
 
     def _describe_guards(self, kernel: Hybrid) -> None:
         routines, kinds = self.routines, np.array(self.routines.guard_kinds)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf
 from time import perf_counter
 from typing import Any
@@ -11,13 +11,13 @@ import numpy as np
 
 from loopwright.compiler.externals import Callback, Raised, take_raised
 from loopwright.compiler.graph import Floats, Node
-from loopwright.compiler.memory import PARAMETERS, aligned_copy
+from loopwright.compiler.memory import PARAMETERS, Layout, Routine, aligned_copy
 from loopwright.errors import LoopwrightError
 from loopwright.solver.kernels.grid import Grid
 from loopwright.solver.kernels.history import ELEMENT_CELLS, HEAD, START
 from loopwright.solver.kernels.hybrid import Hybrid
 from loopwright.solver.kernels.switching import LOG_CELLS, MOST_SLIDERS
-from loopwright.solver.kernels.timeline import BAD_STEP, BUSY, DONE, PAUSED, WANTS_CURVATURES, WANTS_IMPLICIT
+from loopwright.solver.kernels.timeline import BAD_STEP, BUSY, CRAWLED, DONE, PAUSED, WANTS_CURVATURES, WANTS_IMPLICIT
 from loopwright.solver.running.engines import Entry
 from loopwright.solver.running.launch import MAX_RECORD_BYTES, Launch, check_size
 from loopwright.solver.running.linked import cells
@@ -32,8 +32,11 @@ Watcher = Callable[[float], None]
 _FIRST_WORK = 20_000_000
 _SECONDS_AWAY = 0.05
 """How long machine code should run before Python gets a turn."""
+_LONG_STRETCH, _HOPELESS = 200_000, 1_000_000_000
+"""In steps."""
 _FIRST_CAPACITY = 64
-_OPTIONAL = "clock_count remembers delay_count switch_count event_count guards_move may_slide is_implicit follows_bends"
+_OPTIONAL = """clock_count remembers may_halt delay_count switch_count event_count guards_move may_slide is_implicit
+    follows_bends"""
 
 _active: dict[int, "Run"] = {}
 _MAKE_ROOM = Callback(lambda address: _active[address].make_room())
@@ -47,6 +50,8 @@ class Run:
         self.raised: Raised | None
         self.before_last_hits: Floats | None = None
         """The memory at the stop time, before the hits there."""
+        self._before_showing: list[Run] = []
+        self._milestone = 0, float(launch.request.start), 0.0
         self._budget = _FIRST_WORK // self.program.work + 1
         self._move_into(launch.image)
         setup, self._loop = _entries(self.program)
@@ -82,6 +87,7 @@ class Run:
         """A copy to try an instant on."""
         twin = copy(self)
         twin._move_into(self.memory)
+        twin._before_showing = []
         return twin
 
     # Reading.
@@ -95,6 +101,7 @@ class Run:
 
     def evaluate(self, expression: Node) -> Floats:
         """The present value of an expression of the equations, computed by NumPy."""
+        self.show_unkept()
         node, values = self.program.routines.instant(expression), np.full(expression.size, np.nan)
 
         def compute() -> int:
@@ -111,21 +118,48 @@ class Run:
             return True
         return self.program.cuts_corners and not np.isfinite(self.kernel.held[: self.kernel.kept_size]).all()
 
+    @property
+    def was_stopped(self) -> bool:
+        """Whether a block ended the run."""
+        return self.kernel.is_halted
+
     # Driving.
 
-    def finish(self, watcher: Watcher | None = None) -> None:
-        """Go to the stop time, or as far as the run gets."""
+    def finish(self, watcher: Watcher | None = None, end: float | None = None) -> None:
+        """Go to the stop time, or as far as the run gets. `end` is where a block is known to stop it."""
+        for time in self.launch.last_hits(end):
+            if self.go_to(time, watcher) != PAUSED:
+                return
+            self._before_showing.append(self.twin())
         if self.launch.system.rates:
             if self.go_to(self.kernel.stop, watcher) != PAUSED:
                 return
             self.before_last_hits = self.memory.copy()
         self.go_to(inf, watcher)
 
+    def show_unkept(self) -> None:
+        """Put the wide outputs that the hits did not keep where they belong, by doing the last hits again."""
+        while self._before_showing:
+            trial, layout = self._before_showing.pop(0), self.program.engine.layout
+            trial.kernel.stop, before = trial.kernel.now, trial.view("hits").copy()
+            callbacks = [
+                Callback(partial(_interpret, layout, routine, trial.memory)) for routine in self.program.thorough_tasks
+            ]
+            trial.view("tasks")[1::2] = [callback.address for callback in callbacks]
+            trial.go_to(inf)
+            for hold in self.program.unkept:
+                if trial.view("hits")[hold.clock] > before[hold.clock]:
+                    for memory in (self.memory, self.before_last_hits):
+                        self.value(hold.leaf, memory)[...] = trial.value(hold.leaf)
+
     def go_to(self, pause: float, watcher: Watcher | None = None) -> int:
         self.kernel.pause_at = pause
         while (status := self._take_turn()) not in (PAUSED, DONE) and status < BAD_STEP:
             if status == WANTS_CURVATURES:
                 self._add_curvatures()
+            elif status == BUSY and self._is_crawling():
+                status = CRAWLED
+                break
             elif status != BUSY:
                 self._change_method(implicit=status == WANTS_IMPLICIT)
             if watcher:
@@ -146,6 +180,15 @@ class Run:
         if status == BUSY:
             self._budget = int(self._budget * min(_SECONDS_AWAY / (perf_counter() - began), 8)) + 1
         return status
+
+    def _is_crawling(self) -> bool:
+        """Whether the steps have become far shorter than they were, and so short that the run would never end."""
+        kernel, (steps, then, best) = self.kernel, self._milestone
+        if kernel.steps < steps + _LONG_STRETCH or not self.program.method.error_order:
+            return False
+        pace = (kernel.now - then) / (kernel.steps - steps)
+        self._milestone = kernel.steps, kernel.now, max(best, pace)
+        return bool(pace < best / 100 and min(kernel.stop, kernel.pause_at) - kernel.now > _HOPELESS * pace)
 
     def _extend(self, routine: str) -> Any:
         engine = self.program.engine
@@ -210,6 +253,10 @@ def _loop(program: Program, kernel: Grid | Hybrid) -> Entry:
     """The kernel's code, without the parts that this run cannot reach: they would only lengthen the compilation."""
     absent = frozenset(name for name in _OPTIONAL.split() if name in kernel.fields and not getattr(kernel, name))
     return program.engine.loop(type(kernel), absent)
+
+
+def _interpret(layout: Layout, routine: Routine, memory: Floats, address: int) -> None:
+    layout.interpret(routine, memory)
 
 
 def _grown(array: Floats, size: int) -> Any:

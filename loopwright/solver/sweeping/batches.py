@@ -1,6 +1,5 @@
 """The runs of one group: side by side in vector lanes where they can be, and one by one where not."""
 
-from collections.abc import Callable
 from contextlib import closing
 from math import ceil
 from typing import NamedTuple
@@ -14,7 +13,6 @@ from loopwright.compiler.indexing import Shape
 from loopwright.compiler.memory import padded
 from loopwright.diagrams.diagram import End
 from loopwright.solver.progress import Progress
-from loopwright.solver.results import stopper
 from loopwright.solver.running.launch import Launch, Request, launch_for
 from loopwright.solver.running.linked import cells
 from loopwright.solver.running.run import Run, Watcher
@@ -51,9 +49,10 @@ class Batch:
         count = len(self.group.rows)
         launch = self._widened(workers)
         lanes, outcome = launch.request.lanes, self._blank(launch)
-        job: Callable[[int, Watcher], None] = lambda number, watcher: self._run_some(  # noqa: E731
-            launch, slice(number * lanes, min((number + 1) * lanes, count)), outcome, watcher
-        )
+
+        def job(number: int, watcher: Watcher) -> None:
+            self._run_some(launch, slice(number * lanes, min((number + 1) * lanes, count)), outcome, watcher)
+
         with closing(Progress("Sweeping", ceil(count / lanes))) as progress:
             # Users' Python code need not be safe to call from several threads.
             share(job, ceil(count / lanes), 1 if launch.program.calls_python else workers, progress)
@@ -91,6 +90,10 @@ class Batch:
         if lanes > 1 or not run.view("unmet")[0]:
             run.go_to(np.inf, watcher)
         _collect(run, some, outcome)
+        if lanes > 1 and launch.system.events:
+            # A run that was stopped looks like one that failed.
+            for row in (some.start + np.flatnonzero(~outcome.ok[some])).tolist():
+                self._run_some(self.launch, slice(row, row + 1), outcome, watcher)
 
 
 def _collect(run: Run, some: slice, outcome: Outcome) -> None:
@@ -104,5 +107,5 @@ def _collect(run: Run, some: slice, outcome: Outcome) -> None:
     if not ok.all():
         last[~ok], record[unmet != 0] = np.nan, np.nan
         record[np.logical_or.accumulate(~np.isfinite(record).all(axis=2), axis=1)] = np.nan
-    if stopper(run):
+    if run.was_stopped:
         outcome.stops[some] = run.kernel.now
