@@ -52,7 +52,8 @@ def tanker_pd() -> Diagram:
 
 def tanker_ga() -> Diagram:
     """A genetic algorithm finds the gains of `tanker_pd`. Try it with `loopwright tune`."""
-    method = GeneticAlgorithm(members=40, iterations=40)
+    # Both gains must change together along the cost's narrow valley, which takes frequent mutation.
+    method = GeneticAlgorithm(members=64, iterations=60, mutation=0.15)
     return _search("tanker_ga", diagram=tanker_pd(), bounds=_PD_BOUNDS, cost="cost.y", method=method)
 
 

@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_SAVES = 1.0
 
 
 class Checkpoint:
-    """Holds one search of one tuner with one seed, and refuses to replace anything else. With no path it does nothing."""
+    """Holds the search of one tuner and seed, and replaces no other file. With no path it does nothing."""
 
     def __init__(self, path: FilePath | None, tuner: Tuner, seed: int) -> None:
         self._path, self._saved_at = path, monotonic()
@@ -35,7 +35,7 @@ class Checkpoint:
             raise LoopwrightError(f"'{self._path}' exists, and is not a tuner's checkpoint. Choose another name.")
         if saved.get("owner") != self._owner:
             raise LoopwrightError(
-                f"'{self._path}' is the checkpoint of another diagram, tuner or seed. Delete it, or choose another name."
+                f"'{self._path}' is the checkpoint of another tuner or seed. Delete it, or choose another name."
             )
         return Search.from_dict(saved.get("search", {}))
 

@@ -1,0 +1,51 @@
+"""How many fuzzy rules are worth their price? A surface over every size, and a search. Draws approximator_size.png."""
+
+from functools import cache
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from loopwright import library
+from loopwright.library import search
+from loopwright.library.examples.learning import theme_function
+
+TRIALS = 100
+PRICE = 0.002  # For each parameter. A rule has two.
+RULES = np.arange(2, 21)
+
+random = np.random.default_rng(0)
+
+
+def measure(count):
+    """Evenly spaced inputs, and a column of noisy outputs for each trial."""
+    x = np.linspace(-6, 6, count)
+    return x, theme_function(x)[:, None] + random.uniform(-0.15, 0.15, (count, TRIALS))
+
+
+(x, y), (x_test, y_test) = measure(100), measure(200)
+
+
+@cache
+def mean_error(rules):
+    """The mean squared error on the test set, over all the trials. Each trial is one output of the same system."""
+    spacing = 12 / (rules - 1)
+    structure = library.TakagiSugeno(centres=[np.linspace(-6, 6, rules)], spreads=spacing / 2, outputs=TRIALS)
+    return library.fit(structure, x, y).errors(x_test, y_test).mse
+
+
+def cost(point):
+    return mean_error(int(point[0])) + PRICE * 2 * point[0]
+
+
+space = search.Space(RULES[0], RULES[-1], integer=True, names=["rules"])
+best = search.minimize(cost, space, search.SetBasedSearch(members=4, iterations=20), start=[RULES[-1]])
+print(f"The search chose {best.point[0]:.0f} rules, at a cost of {best.cost:.4f}.")
+
+figure = Figure(layout="constrained")
+axes = figure.subplots()
+axes.plot(2 * RULES, [mean_error(int(rules)) for rules in RULES], ".-", label="test error")
+axes.plot(2 * RULES, [cost([rules]) for rules in RULES], ".-", label="with the price of the parameters")
+axes.plot(2 * best.point, best.cost, "*", ms=14, mfc="gold", mec="black", label="found by the search")
+axes.set(xlabel="parameters", ylabel="mean squared error", ylim=0)
+axes.legend()
+figure.savefig("approximator_size.png")
