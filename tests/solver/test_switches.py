@@ -189,9 +189,10 @@ def test_twisting_reaches_the_origin():
     assert result.statistics["steps"] < 5000
 
 
-def test_bang_bang_control_of_a_double_integrator():
-    result = lw.simulate(ode(x=(1, "v"), v=(0, "-sign(x + v * abs(v) / 2)")), 10, times=[1, 1.5, 10])
-    assert_allclose(result["p.x_"], [0.5, 0.125, 0], atol=1e-6)
+def test_bang_bang_control_is_right_up_to_the_origin_where_it_cannot_slide():
+    with pytest.raises(lw.SimulationError, match="boundary layer") as caught:
+        lw.simulate(ode(x=(1, "v"), v=(0, "-sign(x + v * abs(v) / 2)")), 10, times=[1, 1.5, 2])
+    assert_allclose(caught.value.result["p.x_"], [0.5, 0.125, 0], atol=1e-6)
 
 
 def test_chatter_that_cannot_be_located_fails_promptly_with_the_cure():
