@@ -16,7 +16,7 @@ from loopwright.diagrams.settings import Settings
 from loopwright.diagrams.system import Signal
 from loopwright.errors import LoopwrightError
 from loopwright.solver.names import full_name, positions, without_index
-from loopwright.solver.running.linked import Linked, cells
+from loopwright.solver.running.linked import Linked, cells, linked
 
 if TYPE_CHECKING:
     from loopwright.solver.reporting.measures import StepMeasures, TrackingMeasures
@@ -29,8 +29,16 @@ class Record(ABC):
     signals: list[str]
     """The names of the recorded signals."""
 
-    def __init__(self, linked: Linked, diagram: Diagram, settings: Settings) -> None:
-        self._linked, self._diagram, self._settings = linked, diagram, settings
+    def __init__(self, model: Linked, diagram: Diagram, settings: Settings) -> None:
+        self._linked, self._diagram, self._settings = model, diagram, settings
+
+    @cached_property
+    def _linked(self) -> Linked:
+        """A pickled record leaves its equations behind."""
+        return linked(self._diagram)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_linked", "final", "failures")}
 
     @property
     @abstractmethod

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from loopwright.compiler.graph import Floats
 from loopwright.diagrams.diagram import End
 from loopwright.errors import LoopwrightError
@@ -35,6 +37,12 @@ class Values(Mapping[str, Any]):
     def __init__(self, names: Collection[str], compute: Callable[[str], Floats], noun: str = "signal") -> None:
         self._names, self._compute, self._noun = names, compute, noun
 
+    @classmethod
+    def of(cls, values: Mapping[str, Any], noun: str) -> "Values":
+        """The same values, all computed now."""
+        computed = {name: np.asarray(value) for name, value in values.items()}
+        return cls(computed, computed.__getitem__, noun)
+
     def __getitem__(self, name: object) -> Any:
         return self._compute(full_name(str(name), self._names, self._noun))[()]
 
@@ -59,14 +67,29 @@ class Result(Record):
 
     def __init__(self, linked: Linked, run: Run) -> None:
         super().__init__(linked, linked.diagram, run.launch.settings)
-        self._run = run
+        self._run, self._has_failed = run, run.has_failed
+        self._arrays: dict[End, Floats | None] = {}
         self.t = read_only(run.kernel.times[: run.kernel.rows])
         self.signals = list(run.launch.names)
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.signals)} signals at {len(self.t):,} times, up to t = {self.time:g}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Machine code cannot be pickled, so all that would be read from the run is read now."""
+        names = ["time", "events", "stopped_by", "statistics", *([] if self._has_failed else ["snapshot"])]
+        state = super().__getstate__() | {name: getattr(self, name) for name in names}
+        state["final"], state["states"] = Values.of(self.final, "signal"), Values.of(self.states, "state")
+        state["_arrays"] = {end: self._recorded(end) for end in self._linked.system.signals}
+        state.pop("_run", None)
+        return state
+
     def _recorded(self, end: End) -> Floats | None:
+        if end not in self._arrays:
+            self._arrays[end] = self._columns(end)
+        return self._arrays[end]
+
+    def _columns(self, end: End) -> Floats | None:
         program, rows = self._run.program, len(self.t)
         node = program.equations.signals[end]
         if (first := program.columns.get(node)) is None:
@@ -76,7 +99,7 @@ class Result(Record):
 
     # The end of the run.
 
-    @property
+    @cached_property
     def time(self) -> float:
         """The time at which the run ended."""
         return float(self._run.kernel.now)
@@ -100,7 +123,7 @@ class Result(Record):
     @cached_property
     def snapshot(self) -> snapshots.Snapshot:
         """What `simulate(diagram, resume=...)` needs to go on from the end."""
-        if self._run.has_failed:
+        if self._has_failed:
             raise LoopwrightError("A failed run has no snapshot. Stop it before the failure.")
         return snapshots.take(self._run, self._settings.seed, after_hits=True)
 
@@ -109,12 +132,12 @@ class Result(Record):
         """The declared events that fired, and the starts and ends of sliding, in order."""
         return occurrences(self._run)
 
-    @property
+    @cached_property
     def stopped_by(self) -> str | None:
         """The block that ended the run early, if one did."""
         return stopper(self._run)
 
-    @property
+    @cached_property
     def statistics(self) -> dict[str, Any]:
         kernel = self._run.kernel
         counts: dict[str, Any] = {"solver": self._settings.solver, "steps": kernel.steps}

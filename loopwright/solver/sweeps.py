@@ -75,12 +75,12 @@ def sweep(
         outcomes = _distribute(executor, diagram, columns, request, seeds, t, resume)
     else:
         outcomes = [Batch(group, request, seeds, t, resume).run(_checked_workers(workers)) for group in groups]
+    alone = partial(_run_alone, columns, seeds, times=t, record=request.names, resume=resume, engine=engine)
+    return Sweep(groups[0].model, kept_copy(diagram), request, table, t, outcomes, alone)
 
-    def run_alone(row: int, original: Diagram) -> None:
-        changes, own_seed = overrides(columns, row), int(seeds[row])
-        simulate(original, times=t, record=record, parameters=changes, seed=own_seed, resume=resume, engine=engine)
 
-    return Sweep(groups[0].model, kept_copy(diagram), request, table, t, outcomes, run_alone)
+def _run_alone(columns: Columns, seeds: Floats, diagram: Diagram, row: int, **options: Any) -> None:
+    simulate(diagram, parameters=overrides(columns, row), seed=int(seeds[row]), **options)
 
 
 class Sweep(Record):
@@ -94,7 +94,7 @@ class Sweep(Record):
         rows: Columns,
         t: Floats,
         outcomes: list[Outcome],
-        run_alone: Callable[[int, Diagram], None],
+        run_alone: Callable[[Diagram, int], None],
     ) -> None:
         super().__init__(model, diagram, request.settings)
         self._outcomes, self._run_alone = outcomes, run_alone
@@ -118,7 +118,7 @@ class Sweep(Record):
     @cached_property
     def failures(self) -> Mapping[int, SimulationError]:
         """The error of each run that failed, by row. Reading one repeats that run alone, to find the cause."""
-        return _Failures(np.flatnonzero(~self.ok).tolist(), partial(self._run_alone, original=self.diagram))
+        return _Failures(np.flatnonzero(~self.ok).tolist(), partial(self._run_alone, self.diagram))
 
     @cached_property
     def stopped(self) -> dict[int, float]:

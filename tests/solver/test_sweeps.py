@@ -1,5 +1,6 @@
 """Sweeps: each row is the run that it would be alone."""
 
+import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -30,7 +31,7 @@ def noisy_loop():
         (pid_loop, {"plant.initial": np.arange(10).reshape(5, 2)}),
         (pid_loop, {"plant.den": [[1, 1], [1, 2, 1], [0, 2, 1], [1, 0.5, 1], [1, 3, 3, 1]]}),
         (noisy_loop, {"seed": range(5), "pid.ki": [0, 1, 2, 3, 4]}),
-        (noisy_loop, {"pid.sample_time": [0.01, "1/30", 0.01, 0.05]}),
+        (noisy_loop, {"pid.sample_time": [0.01, "1/75", 0.01, 0.005]}),
         (ball, {"p.e": [0.5, 0.6, 0.7, 0.8, 0.9]}),
     ],
 )
@@ -92,6 +93,13 @@ def test_stopped_runs_end_where_they_would_alone():
     assert (runs.stopped, runs.final["sum"].tolist()) == ({2: 6, 3: 2, 4: 1}, [0, 8, 12, 12, 20])
 
 
+def test_a_sweep_can_be_pickled():
+    runs = lw.sweep(pid_loop(), {"limit.upper": [1, -5]}, 1)
+    copy = pickle.loads(pickle.dumps(runs))
+    assert_array_equal(copy.final["plant"], runs.final["plant"])
+    assert "limit" in str(copy.failures[1])
+
+
 def test_the_workers_do_not_matter():
     rows = {"pid.kp": np.linspace(1, 3, 101), "seed": np.arange(101)}
     expected = lw.sweep(noisy_loop(), rows, 1, workers=1, **RK4)["plant"]
@@ -108,7 +116,7 @@ def test_the_workers_do_not_matter():
         ({"pid.kp": 3}, "one for each run"),
         ({"pid.kp": []}, "one for each run"),
         ({"pid.kp": [1, 2], "pid.ki": [1]}, "designs.grid"),
-        ({"pid.kq": [1, 2]}, "Did you mean"),
+        ({"pid.kpp": [1, 2]}, "Did you mean"),
         ({"seed": [0.5]}, "whole number"),
         ({"pid.kp": np.ones(10**6)}, "times="),
     ],
