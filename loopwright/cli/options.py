@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -84,7 +85,8 @@ def parse_values(text: str) -> list[Any]:
 
 
 def split_names(texts: Iterable[str] | None) -> list[str] | None:
-    return [name.strip() for text in texts for name in text.split(",")] if texts else None
+    """At the commas that are not within an index such as [0,1]."""
+    return [name.strip() for text in texts for name in re.split(r",(?![^\[]*\])", text)] if texts else None
 
 
 def check_target(path: Path | None, suffixes: Sequence[str]) -> None:

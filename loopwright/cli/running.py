@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from typer import Exit, Option
@@ -14,14 +14,11 @@ from loopwright.cli.terminal import complain, counted, say, show_table
 from loopwright.solver import designs
 from loopwright.solver.reporting import exports
 from loopwright.solver.reporting.choosing import choose
-from loopwright.solver.reporting.series import Series
 from loopwright.solver.reporting.summaries import SIGNAL_HEADINGS, brief, signal_rows
+from loopwright.solver.results import Result
+from loopwright.solver.sweeps import Sweep
 
-if TYPE_CHECKING:
-    from loopwright.solver.results import Result
-    from loopwright.solver.sweeps import Sweep
-
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_PLOT_SUFFIXES, _REPORT_SUFFIXES = (".png", ".svg", ".pdf"), (".html", ".htm")
 _MOST_ROWS, _MOST_COLUMNS, _MOST_FAILURES = 20, 5, 3
 
 
@@ -40,7 +37,7 @@ def run(
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a .html page about the run.")] = None,
 ) -> None:
     """Simulate a diagram, and print a summary."""
-    for path, suffixes in ((out, exports.SUFFIXES), (plot, _PLOT_SUFFIXES), (report, (".html", ".htm"))):
+    for path, suffixes in ((out, exports.SUFFIXES), (plot, _PLOT_SUFFIXES), (report, _REPORT_SUFFIXES)):
         check_target(path, suffixes)
     diagram = open_diagram(source, overrides, stop=stop, solver=solver, step=step, rtol=rtol, atol=atol, seed=seed)
     names, began = split_names(record), perf_counter()
@@ -56,7 +53,7 @@ def run(
     write_files(result, names or [], out, plot, report)
 
 
-def summarise(result: "Result", title: str, seconds: float, names: list[str] | None = None) -> None:
+def summarise(result: Result, title: str, seconds: float, names: list[str] | None = None) -> None:
     ending = f", stopped by '{result.stopped_by}'" if result.stopped_by else ""
     counts = [counted(len(result.t), "point"), *([counted(len(result.events), "event")] if result.events else [])]
     say(f"{title}: ran to t = {result.t[-1]:g}{ending}, in {seconds:.2g} s ({', '.join(counts)})")
@@ -65,7 +62,7 @@ def summarise(result: "Result", title: str, seconds: float, names: list[str] | N
 
 
 def write_files(
-    result: "Result", names: list[str], out: Path | None, plot: Path | None, report: Path | None, note: str = ""
+    result: Result, names: list[str], out: Path | None, plot: Path | None, report: Path | None, note: str = ""
 ) -> None:
     if out:
         exports.save(result, out)
@@ -105,15 +102,15 @@ def sweep(
     levels = {path: options.parse_values(text) for path, text in options.assignments(vary).items()}
     names, began = split_names(record), perf_counter()
     runs = lw.sweep(diagram, levels if together else _combinations(levels), record=names)
-    say(f"{diagram.name or source}: {counted(len(runs.ok), 'run')} in {perf_counter() - began:.2g} s")
-    _show_runs(runs, names or [group[0] for group in choose(runs)])
+    say(f"{diagram.name or source}: {counted(len(runs), 'run')} in {perf_counter() - began:.2g} s")
+    _show_runs(runs, runs.signals if names else [group[0] for group in choose(runs)])
     if out:
         exports.save_table(runs, out)
     if plot:
         runs.plot(*names or [], file=plot)
     _say_written(out, plot)
     if runs.failures:
-        complain(f"Error: {len(runs.failures):,} of {counted(len(runs.ok), 'run')} failed.")
+        complain(f"Error: {len(runs.failures):,} of {counted(len(runs), 'run')} failed.")
         for row in sorted(runs.failures)[:_MOST_FAILURES]:
             complain(f"- run {row}: {runs.failures[row]}")
         raise Exit(1)
@@ -125,10 +122,10 @@ def _combinations(levels: dict[str, list[Any]]) -> dict[str, list[Any]]:
     return {path: [levels[path][at] for at in column] for path, column in picks.items()}
 
 
-def _show_runs(runs: "Sweep", names: list[str]) -> None:
-    finals = [(label, y[:, -1]) for name in names for label, y in Series.of(runs, name).elements()][:_MOST_COLUMNS]
-    columns = [*runs.rows.items(), *((f"final {label}", values) for label, values in finals)]
-    shown = range(min(len(runs.ok), _MOST_ROWS))
+def _show_runs(runs: Sweep, names: list[str]) -> None:
+    finals = exports.by_element({name: runs.final[name] for name in names})
+    columns = [*runs.rows.items(), *((f"final {label}", finals[label]) for label in list(finals)[:_MOST_COLUMNS])]
+    shown = range(min(len(runs), _MOST_ROWS))
     show_table(["run", *(name for name, _ in columns)], ([row, *(brief(v[row]) for _, v in columns)] for row in shown))
-    if len(runs.ok) > _MOST_ROWS:
-        say(f"... and {len(runs.ok) - _MOST_ROWS:,} more. --out saves them all.")
+    if len(runs) > _MOST_ROWS:
+        say(f"... and {len(runs) - _MOST_ROWS:,} more. --out saves them all.")

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import matplotlib.image
 import numpy as np
 import pytest
 from drawing.inspection import picture_of
-from drawing.specimens import adaptive, box, cascade, critic, cruise, wired
+from drawing.specimens import adaptive, box, cascade, critic, cruise, tangle, wired
 
 import loopwright as lw
 from loopwright import blocks
@@ -78,7 +79,7 @@ def test_sizes_port_names_and_parameter_wires_show():
         name for name, wire in groups(svg, "data-signal").items() if wire.find("*[@stroke-dasharray]") is not None
     }
     assert dashed == {"w_actor.theta", "w_critic.theta", "w_model.theta"}
-    assert set(words(groups(svg, "data-path")["model"])) == {"Model", "model", "x", "u", "theta", "y", "4"}
+    assert set(words(groups(svg, "data-path")["model"])) == {"Model", "model", "x", "u", "theta", "4"}
     assert set(words(groups(svg, "data-path")["plant"])) == {"Cart", "plant", "4"}
 
 
@@ -113,13 +114,9 @@ def test_notebooks_show_diagrams_and_subsystems():
 def test_the_same_diagram_gives_the_same_drawing_in_another_process():
     code = "from drawing.specimens import *; print(ascii(critic()._repr_svg_() + tangle(4)._repr_svg_()))"
     tests = __file__.rsplit("drawing", 1)[0]
-    runs = [
-        subprocess.run(
-            [sys.executable, "-B", "-c", code], cwd=tests, env={"PYTHONHASHSEED": seed}, capture_output=True, check=True
-        )
-        for seed in "12"
-    ]
-    assert runs[0].stdout == runs[1].stdout
+    hashing = {"PYTHONHASHSEED": "1"}
+    other = subprocess.run([sys.executable, "-c", code], cwd=tests, env=os.environ | hashing, capture_output=True)
+    assert other.stdout.decode().strip() == ascii(critic()._repr_svg_() + tangle(4)._repr_svg_())
 
 
 def test_a_png_has_ink_where_the_geometry_says(tmp_path):
@@ -230,3 +227,19 @@ def test_bad_requests_are_refused_and_leave_the_old_file(tmp_path):
     with pytest.raises(lw.LoopwrightError, match="Cannot write"):
         adaptive().draw(tmp_path / "missing" / "loop.pdf")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_equations_are_shown_and_long_ones_are_shortened():
+    derivatives = {"h": "u - a * h**2", "v": "u + " + " + ".join(["sin(h * t)"] * 3)}
+    tank = blocks.Equations(inputs=["u"], states={"h": 1, "v": 0}, parameters={"a": 2}, derivatives=derivatives)
+    drawn = groups(drawing.to_svg(wired("", {"tank": tank, "Kr": blocks.Gain(k=np.eye(3))}, "")), "data-path")
+    assert words(drawn["tank"])[:2] == ["h\N{PRIME} = u \N{MINUS SIGN} a·h²", "v\N{PRIME} = f(t, h, u)"]
+    assert words(drawn["Kr"]) == ["Kr"]
+
+
+def test_spare_outputs_are_drawn_only_while_none_is_read():
+    diagram = wired("", {"source": box("f", "", "y main spare"), "reader": blocks.Abs()}, "")
+    assert "spare" in words(groups(drawing.to_svg(diagram), "data-path")["source"])
+    diagram.connect("source.main", "reader")
+    assert set(words(groups(drawing.to_svg(diagram), "data-path")["source"])) == {"f", "source", "y", "main"}
+    assert "out spare" in diagram.describe()

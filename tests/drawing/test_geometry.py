@@ -4,30 +4,48 @@ from drawing.specimens import TYPICAL, adaptive, box, cascade, cruise, oscillato
 
 import loopwright as lw
 from loopwright import blocks
-from loopwright.diagrams.drawing.geometry import Circle, Line
+from loopwright.diagrams.drawing.geometry import Circle, Line, Text
+from loopwright.diagrams.drawing.layout import lay_out
+from loopwright.diagrams.drawing.outline import Outline
+from loopwright.library import Tuner
 from loopwright.library.examples import MODULES
+
+
+def holder(block):
+    return block.diagram if isinstance(block, Tuner) else block
 
 
 def declared_wires(diagram, opened, prefix=""):
     wires = {(f"{prefix}{start}", f"{prefix}{end}") for start, end in diagram.wires}
     for name in diagram:
         if prefix + name in opened:
-            wires |= declared_wires(diagram[name].open(), opened, f"{prefix}{name}/")
+            wires |= declared_wires(holder(diagram[name]).open(), opened, f"{prefix}{name}/")
     return wires
 
 
 def check(diagram):
-    for opened in (False, True) if any(isinstance(b, lw.Composite) for b in diagram.blocks.values()) else (False,):
-        picture = picture_of(diagram, opened)
+    outline = Outline(diagram)
+    for opened in (False, True) if outline.subsystems else (False,):
+        picture = lay_out(outline, opened=opened)
         assert faults(picture) == []
         drawn = {(str(wire.source), str(pin)) for wire in picture.wires for pin in wire.branches if pin.port}
         assert drawn == declared_wires(diagram, {figure.path for figure in picture.figures if figure.is_opened})
         assert {figure.path for figure in picture.figures} >= set(diagram)
+    return outline
 
 
 @pytest.mark.parametrize("name", MODULES)
 def test_bundled_examples_have_no_faults(name):
-    check(lw.example(name))
+    outline = check(lw.example(name))
+    assert outline.system
+    for path in (path for path in outline.subsystems if "/" not in path):
+        assert faults(lay_out(outline, path)) == []
+
+
+def test_a_tuner_opens_on_the_diagram_that_it_wraps():
+    picture = picture_of(lw.example("tanker_ga"), "tuner")
+    assert {"tuner/plant", "tuner/controller"} < {figure.path for figure in picture.figures}
+    assert "every 10" in [mark.text for mark in picture.legend if isinstance(mark, Text)]
 
 
 @pytest.mark.parametrize("build", TYPICAL)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.parametrize("text", HOSTILE)
 
 def titled(text):
     diagram = lw.Diagram(text, {"note": text}, {"stop": 1})
-    diagram.add("clock", blocks.Clock()) >> diagram.add("out", blocks.Outport(unit=text))
+    diagram.add("level", blocks.Constant(value=1)) >> diagram.add("out", blocks.Outport(unit=text))
     return diagram
 
 

@@ -48,11 +48,12 @@ def test_discrete_systems_keep_their_period(form):
 
 def test_a_table_of_transfer_functions():
     system = control.tf([[[1], [2, 1]], [[0], [3]]], [[[1, 1], [1, 4]], [[1], [1, 2, 5]]])
-    assert_allclose(lw.linearize(alone(system)).response(W), np.moveaxis(system(1j * W), -1, 0), atol=1e-13)
+    model = lw.linearize(alone(system, shape=(2,)))
+    assert_allclose(model.response(W), np.moveaxis(system(1j * W), -1, 0), atol=1e-13)
 
 
 def test_a_system_with_no_state():
-    model = lw.linearize(alone(control.ss([], [], [], [[1, 2]])))
+    model = lw.linearize(alone(control.ss([], [], [], [[1, 2]]), shape=(2,)))
     assert (model.states, model.D.tolist()) == ((), [[1, 2]])
 
 

@@ -73,6 +73,21 @@ def test_runs_are_overlaid(cruise):
     assert [line.get_xdata()[-1] for line in axes.lines] == [10, 5]
 
 
+def test_a_comparison_leaves_out_what_differs_in_shape(wing):
+    direct = lw.simulate(lw.example("wing_rock_direct"), stop=0.1, solver="rk4", step=0.001)
+    shown = [axes.get_ylabel() for axes in lw.compare({"indirect": wing, "direct": direct}).axes]
+    assert shown[:3] == ["plant.y", "controller.y", "plant.x"]
+    assert wing["controller/gain.theta"].ndim != direct["controller/gain.theta"].ndim
+    assert "controller/gain.theta" not in shown
+
+
+def test_a_reference_lies_under_what_follows_it(cruise):
+    (axes,) = cruise.plot(["r", "plant"]).axes
+    plant, reference = axes.lines
+    assert labels(axes) == ["plant.y", "r.y"]
+    assert (reference.get_linestyle(), reference.zorder < plant.zorder) == ("--", True)
+
+
 def test_a_phase_plane(wing):
     assert_allclose(wing.phase().axes[0].lines[0].get_xydata(), wing["plant.x"][:, :2])
     (axes,) = lw.phase({"a": wing}, "plant.x[2]", "controller").axes

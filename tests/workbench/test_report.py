@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -13,6 +14,10 @@ import loopwright as lw
 from loopwright import blocks
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+FLAGS = ["--headless", "--no-first-run", "--virtual-time-budget=2000"]
+FLAGS += [f"--disable-{part}" for part in ("gpu", "quic", "background-networking", "component-update", "sync")]
+if hasattr(os, "geteuid") and os.geteuid() == 0:
+    FLAGS.append("--no-sandbox")  # Chromium refuses to start as root without it.
 TITLE = '<b>&"x"</script> $title'
 
 VISIT = """
@@ -50,14 +55,18 @@ def test_the_page_holds_everything(page):
     assert [address[:5] for address in re.findall(r' (?:src|href)="([^"]*)', text)] == ["data:"]
 
 
+def test_a_tuner_has_a_level_for_the_diagram_that_it_wraps(tmp_path):
+    lw.simulate(lw.example("tanker_ga"), stop=1).report(tmp_path / "r.html")
+    assert re.findall(r'data-level="(\w*)"', (tmp_path / "r.html").read_text(encoding="utf-8")) == ["", "tuner"]
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 def test_subsystems_open_on_a_click(page):
     # The page runs only scripts whose hashes it lists, so a copy lists the visitor's too.
     allowed = f"script-src 'sha256-{b64encode(sha256(VISIT.encode()).digest()).decode()}' "
     text = page.read_text(encoding="utf-8").replace("script-src ", allowed)
     (copy := page.with_name("visited.html")).write_text(text.replace("</body>", f"<script>{VISIT}</script>"), "utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--virtual-time-budget=2000"]
-    command = [CHROMIUM, *flags, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", copy.as_uri()]
+    command = [CHROMIUM, *FLAGS, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", copy.as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen, contents, requests = json.loads(unescape(re.search(r'data-seen="([^"]*)', dom)[1]))
     assert seen == [

@@ -32,7 +32,7 @@ def render_dot(level: Level, styles: Styles, title: str) -> str:
                 yield f"{indent}  label={_dot_text(item.name)};"
                 yield from nodes(item.inside, indent + "  ")
                 yield f"{indent}}}"
-            else:
+            if _is_node(item):
                 yield f"{indent}{ids[item.path]} [label={_dot_text(*_words(item))}, {_SHAPES[_shape(item)][0]}];"
 
     lines = [f"digraph {_dot_text(title)} {{", "  rankdir=LR;", "  node [shape=box];", *nodes(level, "  ")]
@@ -48,10 +48,10 @@ def render_mermaid(level: Level, styles: Styles) -> str:
     def nodes(level: Level, indent: str) -> Iterator[str]:
         for item in level.items.values():
             if item.inside:
-                yield f"{indent}subgraph {ids[item.path]} [{_mermaid_text(item.name)}]"
+                yield f"{indent}subgraph in_{ids[item.path]} [{_mermaid_text(item.name)}]"
                 yield from nodes(item.inside, indent + "  ")
                 yield f"{indent}end"
-            else:
+            if _is_node(item):
                 _, before, after = _SHAPES[_shape(item)]
                 yield f"{indent}{ids[item.path]}{before}{_mermaid_text(*_words(item))}{after}"
 
@@ -66,6 +66,11 @@ def render_mermaid(level: Level, styles: Styles) -> str:
 def _ids(level: Level) -> dict[str, str]:
     """Users' names appear only in labels, so none can be taken for a keyword."""
     return {item.path: f"b{number}" for number, item in enumerate(level.walk())}
+
+
+def _is_node(item: Item) -> bool:
+    """The wires of an opened subsystem go on to the ports inside it. A wrapper's end at the block."""
+    return not item.inside or item.is_wrapper
 
 
 def _shape(item: Item) -> str:
@@ -87,7 +92,7 @@ def _edges(level: Level, styles: Styles) -> Iterator[tuple[str, str, str, Pen]]:
 
     def end(pin: Pin) -> tuple[str, str]:
         item = level.items[pin.path]
-        if item.inside:
+        if not _is_node(item):
             return f"{pin.path}/{pin.port}", ""
         signs = forms.signs(item)
         return pin.path, signs.get(pin.port, "") if signs else pin.port * item.has_several_ports

@@ -9,6 +9,7 @@ import numpy as np
 from loopwright.blocks import Constant, Enable, Gain, Outport, Product, Sum, TransferFunction, Trigger
 from loopwright.blocks.block import Block
 from loopwright.blocks.boundary import Boundary
+from loopwright.diagrams.drawing.formulas import formulas
 from loopwright.diagrams.drawing.geometry import Point
 from loopwright.diagrams.drawing.lettering import MINUS, TIMES, number, polynomial, printable
 from loopwright.diagrams.drawing.outline import Item, Pin, attempt
@@ -17,23 +18,15 @@ _SIGNS = {"+": "+", "-": MINUS, "*": TIMES, "/": "\N{DIVISION SIGN}"}
 _FRACTION = re.compile(r"(\w+)/(?:(\w+)|\(([^()]+)\))")
 _NAMED_BY_OPERATORS = re.compile(r"(sum|gain|product|constant|select)\d+")
 _LINE_LENGTH, _MAX_LINES = 18, 5
+_LONGEST_SYMBOL = 3
 
 _ICONS: dict[str, list[Point]] = {
     # Curves in the square from -1 to 1, with y upwards.
     "Step": [(-1, -1), (0, -1), (0, 1), (1, 1)],
     "Ramp": [(-1, -1), (-0.4, -1), (1, 1)],
-    "Pulse": [
-        (-1, -1),
-        (-0.7, -1),
-        (-0.7, 1),
-        (-0.2, 1),
-        (-0.2, -1),
-        (0.3, -1),
-        (0.3, 1),
-        (0.8, 1),
-        (0.8, -1),
-        (1, -1),
-    ],
+    "Pulse": [(-1, -1), (-0.3, -1), (-0.3, 1), (0.3, 1), (0.3, -1), (1, -1)],
+    "Square": [(-1, 0), (-1, 1), (0, 1), (0, -1), (1, -1), (1, 0)],
+    "Sawtooth": [(-1, -1), (0, 1), (0, -1), (1, 1), (1, -1)],
     "Sine": [(i / 16, -math.sin(math.pi * i / 16)) for i in range(-16, 17)],
     "Chirp": [(i / 32 - 1, math.sin(6 * math.pi * (i / 64) ** 2)) for i in range(65)],
     "Saturation": [(-1, -1), (-0.45, -1), (0.45, 1), (1, 1)],
@@ -101,19 +94,25 @@ def caption(item: Item) -> str:
             f" ({type(block).__name__.lower()})" if isinstance(block, Enable | Trigger) else ""
         )
     if isinstance(block, Gain):
-        return _value(block.k, "K")
+        return _value(block.k, item.name if len(item.name) <= _LONGEST_SYMBOL else "K")
     if isinstance(block, Constant):
         return _value(block.value, "const")
-    return printable(attempt(lambda: str(block.caption()), type(block).__name__).strip() or item.name, 200)
+    if lines := attempt(lambda: formulas(block), list[str]()):
+        return ", ".join(lines)
+    text = attempt(lambda: str(block.caption()), type(block).__name__).strip()
+    if text == type(block).__name__:
+        text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    return printable(text or item.name, 200)
 
 
 def caption_lines(item: Item) -> list[str]:
-    text = caption(item)
-    if len(text) > _LINE_LENGTH and text == type(item.block).__name__:
-        text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
-    clauses = re.split(r"(?<=[,:]) ", text)
-    if len(text) > _LINE_LENGTH and len(clauses) <= _MAX_LINES and max(map(len, clauses)) <= _LINE_LENGTH + 4:
-        return clauses
+    if lines := attempt(lambda: formulas(item.block), list[str]()):
+        return lines
+    text = caption(item).replace(" - ", f" {MINUS} ")
+    clauses = re.split(r"(?<=[,:]) ", text) if len(text) > _LINE_LENGTH else [text]
+    lines = [line for clause in clauses for line in wrap(clause, _LINE_LENGTH + 4, break_on_hyphens=False)]
+    if len(lines) <= _MAX_LINES:
+        return lines
     return wrap(text, _LINE_LENGTH, max_lines=_MAX_LINES, placeholder="…", break_on_hyphens=False)
 
 

@@ -5,12 +5,13 @@ shape each block, `heights` sets y, and `channels` routes the wires between the 
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise
 
 from loopwright.blocks import Inport, Outport
 from loopwright.diagrams.drawing.channels import Channel
 from loopwright.diagrams.drawing.flow import Flow, find_flow
-from loopwright.diagrams.drawing.forms import Tail
+from loopwright.diagrams.drawing.forms import Tail, has_fixed_order
 from loopwright.diagrams.drawing.geometry import Box, Figure, Line, Picture, Point, Wire, heading
 from loopwright.diagrams.drawing.grid import Cell, Grid, Link
 from loopwright.diagrams.drawing.heights import Heights
@@ -25,13 +26,27 @@ _MARGIN = 12
 
 def lay_out(outline: Outline, path: str = "", opened: Opened = False) -> Picture:
     """The picture of a diagram, or of the subsystem at a path, with its legend. Its top left corner is the origin."""
-    level, styles = outline.level(path, opened), Styles(outline)
+    level, styles = _without_spare_outputs(outline.level(path, opened)), Styles(outline)
     picture = _level_picture(level, styles, wishes=[])
     box = picture.box
     legend = tuple(mark.moved(box.left, box.bottom + 22) for mark in styles.legend(level, box.width))
     page = Box.around([box, *(mark.box for mark in legend)]).grown(_MARGIN)
     title = path or str(outline.diagram.name)
     return picture._replace(box=page, legend=legend, title=title).moved(-page.left, -page.top)
+
+
+def _without_spare_outputs(level: Level) -> Level:
+    """A block that feeds others shows only the outputs that they read, and `y`. The rest are there to be recorded."""
+    read = {source for source, _ in level.wires()}
+
+    def tidied(item: Item) -> Item:
+        if item.inside:
+            return replace(item, inside=_without_spare_outputs(item.inside))
+        if read.isdisjoint(item.outputs) or has_fixed_order(item):
+            return item
+        return replace(item, outputs={pin: t for pin, t in item.outputs.items() if pin in read or pin.port == "y"})
+
+    return Level({path: tidied(item) for path, item in level.items.items()})
 
 
 def _level_picture(level: Level, styles: Styles, wishes: list[list[str]]) -> Picture:
@@ -80,6 +95,7 @@ def _with_tail(level: Level, flow: Flow) -> Level:
 def _symbol(item: Item, seats: Seats, styles: Styles) -> Symbol:
     # The ports inside should come in the order that suits the wires outside.
     wishes = [[f"{item.path}/{pin.port}" for pin in side] for side in (seats.left, seats.right)]
+    wishes = [] if item.is_wrapper else wishes
     return make_symbol(item, seats, styles, _level_picture(item.inside, styles, wishes) if item.inside else None)
 
 

@@ -53,12 +53,18 @@ class Item:
     outputs: dict[Pin, Traits]
     has_state: bool = False
     has_several_ports: bool = False
+    can_open: bool = False
     inside: "Level | None" = None
     """Set on an opened subsystem."""
 
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def is_wrapper(self) -> bool:
+        """Whether it runs the diagram inside it apart, as a tuner does. Its ports are then not that diagram's."""
+        return self.can_open and not isinstance(self.block, Composite)
 
     @property
     def has_one_wire_per_port(self) -> bool:
@@ -100,7 +106,9 @@ class Outline:
             self.system = link(diagram)
         except LoopwrightError as error:
             self.problem = str(error)
-        self.subsystems = dict(_subsystems(diagram, ""))
+        self.subsystems = dict(subsystems(diagram))
+        self.wrapped = {path: _linked(inside) for path, inside in self.subsystems.items() if self._is_wrapper(path)}
+        """The system inside each wrapper, which is no part of `system`."""
 
     def level(self, path: str = "", opened: Opened = False) -> Level:
         """The top level, or the inside of the subsystem at a path."""
@@ -112,6 +120,10 @@ class Outline:
         else:
             raise DiagramError(f"'opened' must be True, False or paths of subsystems, not {opened!r:.60}.")
         return self._level(path and self._known(path), paths)
+
+    def _is_wrapper(self, path: str) -> bool:
+        parent, _, name = path.rpartition("/")
+        return not isinstance(self.subsystems.get(parent, self.diagram).blocks[name], Composite)
 
     def _known(self, path: str) -> str:
         if not isinstance(path, str) or path not in self.subsystems:
@@ -144,11 +156,15 @@ class Outline:
         names = dict.fromkeys([*offered, *leaving])
         outputs = {Pin(path, name, is_output=True): self._traits(End(path, name)) for name in names}
         ports: dict[str, Port] = attempt(block.ports, {})
-        has_state = path in self.subsystems or any(isinstance(port, State) for port in ports.values())
-        return Item(path, block, inputs, outputs, has_state, max(len(declared), len(inputs), len(outputs)) > 1)
+        can_open, most_ports = path in self.subsystems, max(len(declared), len(inputs), len(outputs))
+        has_state = can_open or any(isinstance(port, State) for port in ports.values())
+        return Item(path, block, inputs, outputs, has_state, most_ports > 1, can_open)
 
     def _traits(self, end: End) -> Traits:
-        signal = self.system and self.system.signals.get(self.system.flat.aliases.get(end, end))
+        system = self.system
+        if wrapper := max((path for path in self.wrapped if end.block.startswith(f"{path}/")), key=len, default=""):
+            system, end = self.wrapped[wrapper], End(end.block.removeprefix(f"{wrapper}/"), end.port)
+        signal = system and system.signals.get(system.flat.aliases.get(end, end))
         return Traits(signal.node.shape, signal.type, signal.rate) if signal else Traits()
 
 
@@ -169,14 +185,24 @@ def _bound(diagram: Diagram, name: str) -> Block:
     return attempt(lambda: diagram[name], stored)
 
 
-def _subsystems(diagram: Diagram, prefix: str) -> Iterator[tuple[str, Diagram]]:
+def _linked(diagram: Diagram) -> System | None:
+    return attempt(lambda: link(diagram), None)
+
+
+def subsystems(diagram: Diagram, prefix: str = "") -> Iterator[tuple[str, Diagram]]:
+    """The path and the inside of each block that holds a diagram, at any depth."""
     for name, stored in diagram.blocks.items():
-        if isinstance(stored, Composite) and prefix.count("/") < MAX_NESTING:
-            inside = _inside(_bound(diagram, name))
+        if _holder(stored) and prefix.count("/") < MAX_NESTING:
+            inside = _inside(_holder(_bound(diagram, name)))
             if inside is not None:
                 yield prefix + name, inside
-                yield from _subsystems(inside, f"{prefix}{name}/")
+                yield from subsystems(inside, f"{prefix}{name}/")
 
 
-def _inside(block: Block) -> Diagram | None:
-    return attempt(lambda: block.inside, None) if isinstance(block, Composite) else None
+def _holder(block: Block) -> Composite | None:
+    """A subsystem itself, or the one that a wrapper has as its parameter `diagram`."""
+    return next((each for each in (block, vars(block).get("diagram")) if isinstance(each, Composite)), None)
+
+
+def _inside(holder: Composite | None) -> Diagram | None:
+    return attempt(lambda: holder.inside, None) if holder else None

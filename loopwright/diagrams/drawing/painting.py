@@ -18,14 +18,18 @@ _PIXELS_PER_INCH = 96
 _POINTS_PER_PIXEL = 72 / _PIXELS_PER_INCH
 _ZOOM, _MAX_SIDE, _MAX_AREA = 2.5, 60_000, 40e6
 """A PNG has 2.5 dots to the pixel, or fewer if it would pass these limits."""
+_STYLE = {
+    "pdf.fonttype": 42,  # Keeps the text searchable, and journals refuse the default, Type 3.
+    "path.snap": False,
+    "text.hinting": "none",  # Hinted letters are wider than they were measured.
+}
 
 
 def paint(picture: Picture, path: pathlib.Path) -> None:
     marks = list(picture.marks)
     width, height = picture.box.width, picture.box.height
     zoom = min(_ZOOM, _MAX_SIDE / max(width, height), math.sqrt(_MAX_AREA / (width * height)))
-    # Type 42 keeps the text of a PDF searchable, and journals refuse the default, Type 3.
-    with matplotlib.style.context(["default", {"pdf.fonttype": 42, "path.snap": False}]):
+    with matplotlib.style.context(["default", _STYLE]):
         figure = Figure(figsize=(width / _PIXELS_PER_INCH, height / _PIXELS_PER_INCH))
         place = Affine2D().scale(1 / width, -1 / height).translate(0, 1) + figure.transFigure
         shapes = _shapes([mark for mark in marks if not isinstance(mark, Text)])

@@ -16,7 +16,8 @@ class Styles:
     """The pens of one diagram. A rate has the same colour at every level."""
 
     def __init__(self, outline: Outline) -> None:
-        rates = outline.system.rates if outline.system else []
+        systems = filter(None, [outline.system, *outline.wrapped.values()])
+        rates = dict.fromkeys(rate for system in systems for rate in system.rates)
         self._colours: dict[Rate | None, str] = {None: INK}
         self._colours.update(zip(rates, cycle(_RATE_COLOURS)))
 

@@ -10,6 +10,7 @@ from loopwright.diagrams.drawing import forms
 from loopwright.diagrams.drawing.geometry import (
     GREY,
     GRID,
+    INK,
     PITCH,
     WHITE,
     Box,
@@ -28,11 +29,11 @@ from loopwright.diagrams.drawing.lettering import TIMES, printable
 from loopwright.diagrams.drawing.outline import Item, Pin
 from loopwright.diagrams.drawing.seating import Seats
 from loopwright.diagrams.drawing.styles import Styles, size_of
-from loopwright.diagrams.subsystem import Composite
 
 _CAPTION, _NAME, _SMALL = 12, 10, 8.5
 _LINE_HEIGHT = 15
 _STUB = 18
+_LONGEST_PORT = 32
 _SUBSYSTEM_FILL = "#eef1f5"
 _FRAME_FILLS = ("#f6f8fa", "#eceff4")
 
@@ -49,7 +50,7 @@ def make_symbol(item: Item, seats: Seats, styles: Styles, inside: Picture | None
     if isinstance(item.block, forms.Tail):
         return Symbol(Figure(item.path, Box(0, 0, 0, 0), [], dict.fromkeys(item.inputs, (0, 0))), {})
     if inside:
-        symbol = _frame(item, inside)
+        symbol = _frame(item, seats, inside)
     elif forms.is_junction(item):
         symbol = _junction(item, seats, pen)
     else:
@@ -70,13 +71,13 @@ def _plain(item: Item, seats: Seats, pen: Pen) -> Figure:
     elif isinstance(item.block, Boundary):
         text = Text(0, 0, printable(forms.caption(item), 40), 11)
         body = Box.centred(max(text.box.width + 18, 30), rows * PITCH + 4)
-        marks = [Rectangle(body, pen, rounding=10), text]
+        marks = [Rectangle(body, pen._replace(colour=INK), rounding=10), text]
     else:
         body, marks = _box(item, seats, pen)
     pins = {pin: (body.left, y) for pin, y in _rows(seats.left)} | {
         pin: (body.right, y) for pin, y in _rows(seats.right)
     }
-    return Figure(item.path, body, marks, pins, is_subsystem=isinstance(item.block, Composite))
+    return Figure(item.path, body, marks, pins, is_subsystem=item.can_open)
 
 
 def _rows(pins: list[Pin]) -> Iterator[tuple[Pin, float]]:
@@ -101,7 +102,7 @@ def _box(item: Item, seats: Seats, pen: Pen) -> tuple[Box, list[Mark]]:
     rows = max(len(seats.left), len(seats.right))
     body = Box.centred(max(on_left + room.width + on_right + 20, 38), max(room.height + 14, rows * PITCH + GRID, 34))
     marks: list[Mark] = [Rectangle(body, pen)]
-    if isinstance(item.block, Composite):
+    if item.can_open:
         marks = [Rectangle(body, pen._replace(width=1.8), _SUBSYSTEM_FILL, rounding=4)]
     marks += [mark.moved((on_left - on_right) / 2, 0) for mark in face]
     marks += [text.moved(body.left + 4, 0) for text in left] + [text.moved(body.right - 4, 0) for text in right]
@@ -113,8 +114,8 @@ def _port_names(item: Item, pins: list[Pin], align: float) -> Iterator[Text]:
     for pin, y in _rows(pins):
         if pin.port in signs:
             yield Text(0, y, signs[pin.port], _CAPTION, align)
-        elif item.has_several_ports and not signs:
-            yield Text(0, y, printable(pin.port, 24), _SMALL, align, GREY)
+        elif item.has_several_ports and not signs and (len(pins) > 1 or pin.port not in ("u", "y")):
+            yield Text(0, y, printable(pin.port, _LONGEST_PORT), _SMALL, align, GREY)
 
 
 def _face(item: Item) -> list[Mark]:
@@ -147,23 +148,41 @@ def _junction(item: Item, seats: Seats, pen: Pen) -> Symbol:
     return Symbol(Figure(item.path, marks[0].box, marks, pins), elbows)
 
 
-def _frame(item: Item, inside: Picture) -> Symbol:
-    """An opened subsystem. Its Inports and Outports sit on its walls, and the wires outside end on them."""
+def _frame(item: Item, seats: Seats, inside: Picture) -> Symbol:
+    """An opened subsystem. Its Inports and Outports sit on its walls, and the wires outside end on them.
+
+    A wrapper's ports are its own, so they have rows under the diagram that it holds.
+    """
     assert item.inside
-    kinds = [inner.block for inner in item.inside.items.values()]
+    kinds = [] if item.is_wrapper else [inner.block for inner in item.inside.items.values()]
     left, right = (0 if any(isinstance(block, wall) for block in kinds) else PITCH for wall in (Inport, Outport))
     inside = inside.moved((left - right - inside.box.left - inside.box.right) / 2, 0)
     body = Box(inside.box.left - left, inside.box.top - 30, inside.box.right + right, inside.box.bottom + 12)
+    if item.is_wrapper:
+        body, pins, labels = _with_own_ports(body, seats)
+    else:
+        middles = {figure.path: round((figure.body.top + figure.body.bottom) / 2) for figure in inside.figures}
+        walls = dict.fromkeys(item.inputs, body.left) | dict.fromkeys(item.outputs, body.right)
+        pins, labels = {pin: (x, middles[f"{item.path}/{pin.port}"]) for pin, x in walls.items()}, []
     title = Text(body.left + 8, body.top + 12, item.name, 11, align=0)
     while title.box.right > body.right - 4 and len(title.text) > 1:
         title = title._replace(text=printable(item.name, len(title.text) - 1))
-    middles = {figure.path: (figure.body.top + figure.body.bottom) / 2 for figure in inside.figures}
-    pins = {
-        pin: (body.right if pin.is_output else body.left, round(middles[f"{item.path}/{pin.port}"]))
-        for pin in (*item.inputs, *item.outputs)
-    }
     frame = Rectangle(body, Pen("#8a93a0", 1), _FRAME_FILLS[item.path.count("/") % 2], rounding=4)
-    return Symbol(Figure(item.path, body, [frame, title], dict(pins), is_subsystem=True, is_opened=True), {}, inside)
+    return Symbol(Figure(item.path, body, [frame, title, *labels], pins, is_subsystem=True, is_opened=True), {}, inside)
+
+
+def _with_own_ports(body: Box, seats: Seats) -> tuple[Box, dict[Pin, Point], list[Text]]:
+    """A frame that has grown to take the ports, with their pins and names."""
+    first = math.ceil(body.bottom / GRID) * GRID
+    names = {
+        pin: Text(0, first + row * PITCH, printable(pin.port, _LONGEST_PORT), _SMALL, align, GREY)
+        for side, align in ((seats.left, 0), (seats.right, 1))
+        for row, pin in enumerate(side)
+    }
+    half = max([body.right, *(name.box.width + GRID for name in names.values())])
+    body = Box(-half, body.top, half, first + max(len(seats.left), len(seats.right)) * PITCH)
+    pins = {pin: (half if name.align else -half, name.y) for pin, name in names.items()}
+    return body, pins, [name.moved(half - 4 if name.align else 4 - half, 0) for name in names.values()]
 
 
 def _name(item: Item, symbol: Symbol) -> Text:

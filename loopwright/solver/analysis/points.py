@@ -10,6 +10,7 @@ from loopwright.compiler.graph import Floats
 from loopwright.diagrams import Diagram
 from loopwright.errors import LoopwrightError
 from loopwright.solver.names import full_name, positions, without_index
+from loopwright.solver.results import Result
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,8 +32,8 @@ class OperatingPoint:
             point = cls(where)
         elif isinstance(where, OperatingPoint):
             point = where
-        elif hasattr(where, "snapshot"):
-            point = cls(where.diagram, float(where.snapshot.time), dict(where.states))
+        elif isinstance(where, Result):
+            point = cls(where.diagram, where.time, dict(where.states))
         else:
             raise LoopwrightError(f"Expected a diagram, the result of a run or a point from trim, not {where!r:.60}.")
         return cls(point.diagram.with_parameters(parameters or {}), point.time, point.states)
@@ -53,11 +54,6 @@ class OperatingPoint:
         return value[()] if text == without_index(text) else picked.squeeze()[()]
 
     def __repr__(self) -> str:
-        lines = (
-            f"\n  {name} = {np.array2string(np.asarray(v), threshold=8, suppress_small=True)}"
-            for name, v in self._shown().items()
-        )
-        return f"Operating point at t = {self.time:g}{''.join(lines)}"
-
-    def _shown(self) -> dict[str, Any]:
-        return self.found | self.states
+        rounded = {name: np.round(value, 12) + 0.0 for name, value in (self.found | self.states).items()}
+        lines = (f"  {name} = {np.array2string(value, threshold=8)}" for name, value in rounded.items())
+        return "\n".join([f"Operating point at t = {self.time:g}", *lines])

@@ -7,11 +7,12 @@ import numpy as np
 
 from loopwright.blocks.boundary import Outport
 from loopwright.blocks.ports import State
-from loopwright.solver.reporting.series import Record, is_sweep
+from loopwright.solver.records import Record
 
 MOST_PANELS = 5
 
-_REFERENCES = ("model", "reference", "command", "r", "setpoint")
+REFERENCES = ("controller.ym", "model.y", "reference.y", "command.y", "r.y", "setpoint.y")
+"""The usual names of what the plant should follow, with a reference model's output before its input."""
 
 
 def choose(record: Record) -> list[list[str]]:
@@ -29,18 +30,23 @@ def choose(record: Record) -> list[list[str]]:
 
 def _outputs(record: Record, block: str) -> list[str]:
     ports = record.diagram.ports(block, "output") if block in record.diagram else {}
-    return [f"{block}.{port}" for port in sorted(ports, key=lambda port: port != "y")]
+    return [f"{block}.{port}" for port in sorted(ports, key=lambda port: (port != "y", port != "x"))]
 
 
 def _main_signals(record: Record) -> Iterator[str]:
     diagram = record.diagram
-    yield from _outputs(record, "plant")[:2]
+    yield from _outputs(record, "plant")[:1]
     yield from (str(start) for start, end in diagram.wires if end.block == "plant" and start.block != "plant")
+    yield "plant.x"
     yield from (f"{name}.y" for name, block in diagram.blocks.items() if isinstance(block, Outport))
-    learned = [name for name in record.signals if record.port(name).kind == "parameters"]
-    # The state that holds the values knows their bounds, which the wires from it do not.
-    yield from sorted(learned, key=lambda name: (all(b is None for b in record.bounds(name)), name.count("/")))
+    yield from (name for name in record.signals if record.port(name).kind == "parameters" and _is_state(record, name))
     yield from _outputs(record, "controller")
+
+
+def _is_state(record: Record, name: str) -> bool:
+    """The state that holds learned values knows their bounds, which the wires from it do not."""
+    path, _, port = name.partition(".")
+    return isinstance(record.diagram[path].ports().get(port), State)
 
 
 def _other_signals(record: Record) -> list[str]:
@@ -58,9 +64,9 @@ def _other_signals(record: Record) -> list[str]:
 
 
 def _reference(record: Record, output: str) -> list[str]:
-    names = [name for block in _REFERENCES for name in _outputs(record, block)[:1] if name in record.signals]
-    shape = record[output].shape
-    return [name for name in names if record[name].shape in (shape, shape[: 1 + is_sweep(record)])][:1]
+    names = [name for name in REFERENCES if name in record.signals]
+    shape = np.shape(record.final[output])
+    return [name for name in names if np.shape(record.final[name]) in (shape, ())][:1]
 
 
 def _repeats(record: Record, name: str, other: str) -> bool:

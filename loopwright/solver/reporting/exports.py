@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +15,8 @@ from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath, replacing
 from loopwright.solver.names import element_names
 from loopwright.solver.optional import require
-
-if TYPE_CHECKING:
-    from loopwright.solver.results import Result
-    from loopwright.solver.sweeps import Sweep
+from loopwright.solver.results import Result
+from loopwright.solver.sweeps import Sweep
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -25,33 +24,34 @@ _CELLS_AT_ONCE = 200_000
 _LONGEST_MATLAB_NAME = 63
 
 
-def save(result: "Result", path: FilePath) -> None:
+def save(result: Result, path: FilePath) -> None:
     """Write the time `t` and every recorded signal, in the format that the suffix names."""
     _write(_signals(result), path)
 
 
-def to_pandas(result: "Result") -> Any:
+def to_pandas(result: Result) -> Any:
     """A DataFrame over the time, with a column for each element of each recorded signal."""
-    return require("pandas").DataFrame(_columns(_signals(result))).set_index("t")
+    return require("pandas").DataFrame(by_element(_signals(result))).set_index("t")
 
 
-def save_table(sweep: "Sweep", path: FilePath) -> None:
+def save_table(sweep: Sweep, path: FilePath) -> None:
     """Write a row for each run: its values, whether it finished, each recorded signal's last value, and its failure."""
     _write(_outcomes(sweep), path)
 
 
-def table(sweep: "Sweep") -> Any:
+def table(sweep: Sweep) -> Any:
     """What `save_table` writes, as a DataFrame."""
-    return require("pandas").DataFrame(_columns(_outcomes(sweep))).rename_axis("run")
+    return require("pandas").DataFrame(by_element(_outcomes(sweep))).rename_axis("run")
 
 
-def _signals(result: "Result") -> Arrays:
-    return {"t": result.t} | {name: result[name] for name in result.signals}
+def _signals(result: Result) -> Arrays:
+    """The top level comes first, so that a spreadsheet opens on the user's own blocks."""
+    return {"t": result.t} | {name: result[name] for name in sorted(result.signals, key=lambda name: name.count("/"))}
 
 
-def _outcomes(sweep: "Sweep") -> Arrays:
+def _outcomes(sweep: Sweep) -> Arrays:
     given = {name: _plain(column) for name, column in sweep.rows.items()}
-    failures = [str(sweep.failures.get(row, "")) for row in range(len(sweep.ok))]
+    failures = [str(sweep.failures.get(row, "")) for row in range(len(sweep))]
     found = {"ok": sweep.ok} | {name: sweep.final[name] for name in sweep.signals} | {"failure": np.array(failures)}
     # A parameter and a signal can share a name, as a state and its initial value may.
     return given | {f"{name} (final)" if name in given else name: values for name, values in found.items()}
@@ -66,7 +66,8 @@ def _plain(column: Any) -> NDArray[Any]:
     return np.array([str(value) for value in column]) if array.dtype == object else array
 
 
-def _columns(arrays: Arrays) -> Arrays:
+def by_element(arrays: Arrays) -> Arrays:
+    """A column for each element of each array."""
     return {
         label: values[(slice(None), *index)]
         for name, values in arrays.items()
@@ -82,7 +83,7 @@ def _write(arrays: Arrays, path: FilePath) -> None:
 
 
 def _write_csv(arrays: Arrays, path: Path) -> None:
-    columns = _columns(arrays)
+    columns = by_element(arrays)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(_as_text, columns))
@@ -103,8 +104,6 @@ def _as_text(cell: str) -> str:
 
 
 def _write_npz(arrays: Arrays, path: Path) -> None:
-    from zipfile import ZipFile
-
     # `np.savez` takes its names as keywords, so it could not hold a parameter called "file".
     with ZipFile(path, "w") as archive:
         for name, values in arrays.items():

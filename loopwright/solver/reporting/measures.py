@@ -8,7 +8,9 @@ import numpy as np
 from loopwright.blocks.sources import Step
 from loopwright.compiler.graph import Floats
 from loopwright.errors import LoopwrightError
-from loopwright.solver.reporting.series import Record, Series, is_sweep
+from loopwright.solver.records import Record
+from loopwright.solver.reporting.series import Series
+from loopwright.solver.sweeps import Sweep
 
 
 class StepMeasures(NamedTuple):
@@ -66,7 +68,7 @@ def step(
     goals = runs[:, -1] if target is None else _values(record, target)[0][..., -1, 0]
     rows = zip(runs[:, window], before, np.broadcast_to(goals, len(runs)), strict=True)
     columns = np.array([_step(t, y, first, goal, band, rise, series.holds) for y, first, goal in rows]).T
-    return StepMeasures(*(columns if is_sweep(record) else columns[:, 0].tolist()))
+    return StepMeasures(*(columns if isinstance(record, Sweep) else columns[:, 0].tolist()))
 
 
 def _step_time(record: Record) -> float:
@@ -126,7 +128,9 @@ def tracking(
         integral(control[0] ** 2, control[1] ** 2),
         np.maximum(*control).max(axis=-1),
     )
-    return TrackingMeasures(*(np.broadcast_to(m, len(record.ok)) if is_sweep(record) else float(m) for m in measures))
+    if isinstance(record, Sweep):
+        return TrackingMeasures(*(np.broadcast_to(measure, len(record)) for measure in measures))
+    return TrackingMeasures(*map(float, measures))
 
 
 def _values(record: Record, given: Any) -> tuple[Floats, bool]:

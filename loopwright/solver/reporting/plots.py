@@ -1,8 +1,7 @@
 """Plots of runs and sweeps. Each returns its matplotlib figure, and writes it too when given a `file`."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,31 +12,37 @@ from matplotlib.figure import Figure
 from loopwright.compiler.graph import Floats
 from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath
-from loopwright.solver.names import Names, listed
+from loopwright.solver.names import Names, listed, without_index
+from loopwright.solver.records import Record
 from loopwright.solver.reporting import canvas
-from loopwright.solver.reporting.choosing import choose
-from loopwright.solver.reporting.series import Record, Series
+from loopwright.solver.reporting.choosing import REFERENCES, choose
+from loopwright.solver.reporting.series import Series
+from loopwright.solver.results import Result
+from loopwright.solver.sweeps import Sweep
 
-if TYPE_CHECKING:
-    from loopwright.solver.results import Result
-    from loopwright.solver.sweeps import Sweep
+Legend = list[tuple[Any, str]]
+"""Artists with their labels."""
 
 MOST_LINES = 100
 """Of one signal's elements. The label says so when there are more."""
 
 _MOST_LABELS, _MOST_RUNS_AS_LINES, _MOST_ELEMENT_PANELS = 8, 20, 8
+_LONGEST_LABEL = 22
 _DASHES = ("-", "--", ":", "-.")
+_REFERENCE_STYLE = {"color": "0.45", "linestyle": "--", "zorder": 1.8}
+_TIME_MARGIN = 0.01
+"""Without one, the frame would hide a quick move at the start."""
 
 
 def plot(
-    result: "Result", *names: Names, file: FilePath | None = None, title: str | None = None, axes: Any = None
+    result: Result, *names: Names, file: FilePath | None = None, title: str | None = None, axes: Any = None
 ) -> Figure:
     """Signals against time, a panel for each name or list of names. With none, the main signals are chosen."""
     return compare({"": result}, *names, file=file, title=result.diagram.name if title is None else title, axes=axes)
 
 
 def compare(
-    runs: "Mapping[str, Result]", *names: Names, file: FilePath | None = None, title: str = "", axes: Any = None
+    runs: Mapping[str, Result], *names: Names, file: FilePath | None = None, title: str = "", axes: Any = None
 ) -> Figure:
     """Several runs overlaid, each under its label and in its own colour."""
     if not isinstance(runs, Mapping) or not runs:
@@ -52,45 +57,71 @@ def compare(
 
 
 def _chosen(records: Sequence[Record]) -> list[list[str]]:
-    shared = set.intersection(*(set(record.signals) for record in records))
-    groups = [kept for group in choose(records[0]) if (kept := [name for name in group if name in shared])]
+    """Of the first record's main signals, those that the others have too, with the same shape."""
+
+    def is_shared(name: str) -> bool:
+        return all(name in record for record in records) and len({record[name].shape[1:] for record in records}) == 1
+
+    groups = [kept for group in choose(records[0]) if (kept := list(filter(is_shared, group)))]
     if not groups:
         raise LoopwrightError("There is no recorded signal to plot. Name some in 'record'.")
     return groups
 
 
 def _draw_panel(axes: Axes, runs: dict[str, list[Series]]) -> None:
-    """One run tells its lines apart by colour. Several take a colour each, and tell their lines apart by dashes."""
-    entries: list[tuple[Any, str]] = []
-    for number, (run, group) in enumerate(runs.items()):
-        lines = [(series, at) for series in group for at in range(min(len(series.labels), MOST_LINES))]
-        for (series, at), dashes in zip(lines, cycle(_DASHES)):
-            style: dict[str, Any] = {"linewidth": 1.3 if len(lines) <= _MOST_LABELS else 0.7}
-            if len(runs) > 1:
-                style |= {"color": f"C{number}", "linestyle": dashes if len(lines) <= len(_DASHES) else "-"}
-            line = canvas.history(axes, series.t, series.values[:, at], series.holds, **style)
-            if len(runs) > 1 and not 1 < len(lines) <= len(_DASHES):
-                entries += [(line, run)] * (len(entries) <= number)
-            elif 1 < len(lines) <= _MOST_LABELS:
-                entries.append((line, f"{run}: {series.labels[at]}" if run else series.labels[at]))
-    everything = [series for group in runs.values() for series in group]
-    axes.margins(x=0)
-    entries += _draw_bounds(axes, everything)
-    axes.set_ylabel(_axis_label(next(iter(runs.values()))), fontsize="small")
+    first, *others = runs.values()
+    entries = _draw_runs(axes, runs) if others else _draw_run(axes, first)
+    axes.margins(x=_TIME_MARGIN)
+    entries += _draw_bounds(axes, [series for group in runs.values() for series in group])
+    axes.set_ylabel(_axis_label(first), fontsize="small")
     if entries:
         canvas.legend(axes, entries)
 
 
+def _draw_run(axes: Axes, group: list[Series]) -> Legend:
+    """A colour for each element. A reference is grey, and lies under the signal that follows it."""
+    references = [series for series in group if series.name in REFERENCES]
+    if len(references) == len(group):
+        references = []
+    lines = _draw_lines(axes, [series for series in group if series.name not in REFERENCES or not references])
+    guides = [(_draw_lines(axes, [series], **_REFERENCE_STYLE)[0][0], series.name) for series in references]
+    if len(group) == 1:  # The axis has the name, so the index will do.
+        lines = [(line, label.removeprefix(without_index(label))) for line, label in lines]
+    return (lines if len(lines) <= _MOST_LABELS and len(lines + guides) > 1 else []) + guides
+
+
+def _draw_runs(axes: Axes, runs: dict[str, list[Series]]) -> Legend:
+    """A colour for each run. Dashes tell the elements apart, if there are few."""
+    entries: Legend = []
+    for number, (run, group) in enumerate(runs.items()):
+        lines = _draw_lines(axes, group, color=f"C{number}")
+        if 1 < len(lines) <= len(_DASHES):
+            for (line, label), dashes in zip(lines, _DASHES, strict=False):
+                line.set_linestyle(dashes)
+                entries.append((line, f"{run}: {label}"))
+        else:
+            entries += [(line, run) for line, _ in lines[:1]]
+    return entries
+
+
+def _draw_lines(axes: Axes, group: list[Series], **style: Any) -> Legend:
+    elements = [(series, at) for series in group for at in range(min(len(series.labels), MOST_LINES))]
+    style.setdefault("linewidth", 1.3 if len(elements) <= _MOST_LABELS else 0.7)
+    return [(canvas.history(axes, s.t, s.values[:, at], s.holds, **style), s.labels[at]) for s, at in elements]
+
+
 def _axis_label(group: list[Series]) -> str:
     first, units = group[0], list(dict.fromkeys(series.unit for series in group if series.unit))
-    lines = [*(first.name.rsplit("/", 1) if len(first.name) > 22 else [first.name])]
-    lines = [line + "/" for line in lines[:-1]] + lines[-1:] + [f"({', '.join(units)})"] * bool(units)
+    folder, slash, rest = first.name.rpartition("/")
+    lines = [folder + slash, rest] if slash and len(first.name) > _LONGEST_LABEL else [first.name]
+    if units:
+        lines.append(f"({', '.join(units)})")
     if len(first.labels) > MOST_LINES:
         lines.append(f"first {MOST_LINES} of {len(first.labels)}")
     return "\n".join(map(canvas.literal, lines))
 
 
-def _draw_bounds(axes: Axes, group: list[Series]) -> list[tuple[Any, str]]:
+def _draw_bounds(axes: Axes, group: list[Series]) -> Legend:
     """A bound that is far from the signal would flatten it, so that one is drawn without widening the view."""
     levels = np.unique(np.concatenate([[], *(side for series in group for side in series.bounds)]))
     levels = levels[np.isfinite(levels)]
@@ -98,14 +129,14 @@ def _draw_bounds(axes: Axes, group: list[Series]) -> list[tuple[Any, str]]:
         return []
     low, high = axes.get_ylim()
     near = levels[abs(levels - np.clip(levels, low, high)) <= high - low]
-    lines = [axes.axhline(level, color="0.35", linestyle="--", linewidth=0.8, zorder=1) for level in levels]
+    lines = [axes.axhline(level, color="0.2", linestyle=":", linewidth=1, zorder=1) for level in levels]
     margin = 0.05 * (high - low)
     axes.set_ylim(min([low, *(near - margin)]), max([high, *(near + margin)]))
     return [(lines[0], "bounds")] if near.size else []
 
 
 def phase(
-    runs: "Result | Mapping[str, Result]",
+    runs: Result | Mapping[str, Result],
     x: Names = "plant.x",
     y: Names = None,
     *,
@@ -120,7 +151,8 @@ def phase(
     entries = []
     for label, ((across, xs), (up, ys)) in planes.items():
         line = canvas.path(panel, xs, ys, linewidth=1.1)
-        panel.plot(xs[:1], ys[:1], "o", xs[-1:], ys[-1:], ".", color=line.get_color(), fillstyle="none")
+        panel.plot(xs[:1], ys[:1], "o", color=line.get_color(), fillstyle="none")
+        panel.plot(xs[-1:], ys[-1:], ".", color=line.get_color())
         panel.set(xlabel=canvas.literal(across), ylabel=canvas.literal(up))
         entries += [(line, label)] * bool(label)
     if entries:
@@ -128,7 +160,7 @@ def phase(
     return canvas.finished([panel], title, file)
 
 
-def _plane(result: "Result", names: list[str]) -> list[tuple[str, Floats]]:
+def _plane(result: Result, names: list[str]) -> list[tuple[str, Floats]]:
     found = [element for name in names for element in Series.of(result, name).elements()]
     if len(found) < 2 or len(found) > len(names) > 1:
         raise LoopwrightError("A phase plane needs a vector, or two scalars such as 'plant.x[0]' and 'plant.x[2]'.")
@@ -136,7 +168,7 @@ def _plane(result: "Result", names: list[str]) -> list[tuple[str, Floats]]:
 
 
 def plot_sweep(
-    sweep: "Sweep",
+    sweep: Sweep,
     *names: Names,
     envelope: bool | None = None,
     file: FilePath | None = None,
@@ -148,7 +180,7 @@ def plot_sweep(
     signals = [Series.of(sweep, name) for name in asked]
     shown = [(s, *element) for s in signals for element in s.elements()[: _MOST_ELEMENT_PANELS if names else 2]]
     panels = canvas.panels(len(shown), axes, managed=file is None)
-    as_envelope = len(sweep.ok) > _MOST_RUNS_AS_LINES if envelope is None else envelope
+    as_envelope = len(sweep) > _MOST_RUNS_AS_LINES if envelope is None else envelope
     colours, scale = _run_colours(sweep)
     for panel, (series, label, values) in zip(panels, shown, strict=True):
         if as_envelope:
@@ -156,8 +188,12 @@ def plot_sweep(
         else:
             rows = zip(values, colours, strict=True)
             lines = [canvas.history(panel, series.t, y, series.holds, color=c, linewidth=1) for y, c in rows]
-            entries = [] if scale else [(line, _run_label(sweep, row)) for row, line in enumerate(lines[:20])]
-        panel.margins(x=0)
+            entries = (
+                []
+                if scale
+                else [(line, _run_label(sweep, row)) for row, line in enumerate(lines[:_MOST_RUNS_AS_LINES])]
+            )
+        panel.margins(x=_TIME_MARGIN)
         panel.set_ylabel(canvas.literal(label), fontsize="small")
         if entries and panel is panels[0]:
             canvas.legend(panel, entries)
@@ -165,25 +201,25 @@ def plot_sweep(
         panels[0].figure.colorbar(scale, ax=panels, label=canvas.literal(next(iter(sweep.rows))))
     panels[-1].set_xlabel("time")
     failed = f", {len(sweep.failures)} failed" if sweep.failures else ""
-    usual = f"{sweep.diagram.name}: {len(sweep.ok)} runs{failed}".removeprefix(": ")
+    usual = f"{sweep.diagram.name}: {len(sweep)} runs{failed}".removeprefix(": ")
     return canvas.finished(panels, usual if title is None else title, file)
 
 
-def _run_colours(sweep: "Sweep") -> tuple[list[Any], ScalarMappable | None]:
+def _run_colours(sweep: Sweep) -> tuple[list[Any], ScalarMappable | None]:
     """Many runs over one number are coloured by it. Otherwise each run has a colour of its own."""
     first, *others = (np.asarray(column) for column in [*sweep.rows.values()] or [[]])
     if others or first.ndim != 1 or first.dtype.kind not in "if" or len(first) <= _MOST_LABELS:
-        return [f"C{row}" for row in range(len(sweep.ok))], None
+        return [f"C{row}" for row in range(len(sweep))], None
     scale = ScalarMappable(Normalize(first.min(), first.max()), "viridis")
     return list(scale.to_rgba(first)), scale
 
 
-def _run_label(sweep: "Sweep", row: int) -> str:
+def _run_label(sweep: Sweep, row: int) -> str:
     values = {name: column[row] for name, column in sweep.rows.items()}
     return ", ".join(f"{name} = {v:.4g}" if isinstance(v, float) else f"{name} = {v}" for name, v in values.items())
 
 
-def _draw_envelope(axes: Axes, series: Series, values: Floats) -> list[tuple[Any, str]]:
+def _draw_envelope(axes: Axes, series: Series, values: Floats) -> Legend:
     """At each time, over the runs that have not failed by then."""
     t = series.t
     at = canvas.column_starts(t) if len(t) > canvas.COLUMNS else np.arange(len(t))

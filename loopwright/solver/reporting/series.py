@@ -2,24 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from loopwright.compiler.graph import Floats
 from loopwright.solver.names import element_names, full_name, positions, without_index
-
-if TYPE_CHECKING:
-    from loopwright.solver.results import Result
-    from loopwright.solver.sweeps import Sweep
-
-Record: TypeAlias = "Result | Sweep"
+from loopwright.solver.records import Record
+from loopwright.solver.sweeps import Sweep
 
 _MOST_POINTS_INSPECTED = 200_000
-
-
-def is_sweep(record: object) -> bool:
-    return hasattr(record, "rows")
 
 
 @dataclass(frozen=True)
@@ -39,7 +31,7 @@ class Series:
     def of(cls, record: Record, written: object) -> "Series":
         text = str(written)
         name = full_name(text, record.final)
-        values, lead = record[name], 2 if is_sweep(record) else 1
+        values, lead = record[name], 2 if isinstance(record, Sweep) else 1
         shape = values.shape[lead:]
         picked, labels = positions(text, shape), element_names(name, shape)
         columns = values.reshape(*values.shape[:lead], len(labels))

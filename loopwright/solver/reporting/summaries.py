@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from loopwright.blocks.block import Block
 from loopwright.diagrams.drawing.lettering import printable
 from loopwright.solver.reporting.series import Series
-
-if TYPE_CHECKING:
-    from loopwright.solver.results import Result
+from loopwright.solver.results import Result
 
 Rows = list[tuple[str, ...]]
 
@@ -36,7 +34,7 @@ def brief(value: Any) -> str:
     return f"{float(value):.6g}" if isinstance(value, float | Fraction) else printable(str(value), 200)
 
 
-def signal_rows(result: "Result", names: Iterable[str]) -> Rows:
+def signal_rows(result: Result, names: Iterable[str]) -> Rows:
     """A row for each element. A wide signal has one row, with the extremes over all its elements."""
     rows: Rows = []
     for series in (Series.of(result, name) for name in names):
