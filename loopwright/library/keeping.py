@@ -1,20 +1,18 @@
 """Keeping what a run has learned."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from loopwright.blocks.block import Block
 from loopwright.blocks.ports import State
 from loopwright.diagrams import Composite, Diagram
-from loopwright.diagrams.flattening import flatten
 from loopwright.errors import LoopwrightError
-
-if TYPE_CHECKING:
-    from loopwright.solver import Result
+from loopwright.solver import Result
 
 _LEARNED_KINDS = ("parameters", "covariance")
 
 
-def learned(result: "Result", *, frozen: bool = False, all_states: bool = False) -> Diagram:
+def learned(result: Result, *, frozen: bool = False, all_states: bool = False) -> Diagram:
     """The diagram of a run, starting from the parameters and covariances with which the run ended.
 
     Plants and filters start afresh, unless `all_states` is set. With `frozen`, nothing in the diagram learns any more.
@@ -30,11 +28,20 @@ def learned(result: "Result", *, frozen: bool = False, all_states: bool = False)
 
 def freeze(diagram: Diagram) -> Diagram:
     """A copy of a diagram in which all the Parameters blocks keep their initial values."""
-    paths = [path for path, part in flatten(diagram).parts.items() if "frozen" in part.block.parameter_names()]
-    return diagram.with_parameters({f"{path}.frozen": True for path in paths})
+    return diagram.with_parameters({f"{path}.frozen": True for path in _freezable(diagram)})
 
 
-def _final_values(diagram: Diagram, prefix: str, states: Any, all_states: bool) -> dict[str, Any]:
+def _freezable(diagram: Diagram) -> Iterator[str]:
+    """The outermost blocks that can be frozen. Setting one inside would turn its controller into a plain subsystem."""
+    for name in diagram:
+        block = diagram[name]
+        if "frozen" in block.parameter_names():
+            yield name
+        elif isinstance(block, Composite):
+            yield from (f"{name}/{path}" for path in _freezable(block.inside))
+
+
+def _final_values(diagram: Diagram, prefix: str, states: Mapping[str, Any], all_states: bool) -> dict[str, Any]:
     """A new `initial` for each block that has something to keep."""
     initials = {}
     for name in diagram:

@@ -15,7 +15,7 @@ from loopwright.diagrams.diagram import blaming
 from loopwright.diagrams.handles import Handle
 from loopwright.errors import DiagramError
 from loopwright.library.adaptive.estimates import GAIN_BOUNDS_NEED, AdaptiveTerm, are_gain_bounds
-from loopwright.library.adaptive.laws import AdaptationLaw, GradientLaw, LyapunovMonitor
+from loopwright.library.adaptive.laws import AdaptationLaw, GradientLaw, LyapunovMonitor, as_law
 from loopwright.library.adaptive.sliding import BoundaryLayer, BoundingTerm, SlidingTerm
 from loopwright.library.adaptive.tracking import TrackingSurface
 from loopwright.library.approximators import Approximator
@@ -157,8 +157,7 @@ class AdaptiveController(Composite, abstract=True):
     def laws(self) -> list[AdaptationLaw]:
         """The laws of `approximator` and of the gain."""
         given = zip((self.adaptation, self.gain_adaptation), self.default_gains(), strict=True)
-        chosen = [default if law is None else law for law, default in given]
-        return [law if isinstance(law, AdaptationLaw) else GradientLaw(gain=law) for law in chosen]
+        return [as_law(default if law is None else law) for law, default in given]
 
     def monitor(self, ideal: Any, input_gain: float = 1.0) -> LyapunovMonitor:
         """The block that gives V from this controller's `surface` and `theta`, where `ideal` is the best theta.

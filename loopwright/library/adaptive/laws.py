@@ -139,6 +139,11 @@ class GradientLaw(AdaptationLaw):
         return "Gradient law"
 
 
+def as_law(adaptation: AdaptationLaw | Array) -> AdaptationLaw:
+    """A law, or the gradient law with this gain."""
+    return adaptation if isinstance(adaptation, AdaptationLaw) else GradientLaw(gain=adaptation)
+
+
 class LeastSquaresLaw(AdaptationLaw):
     """A law whose matrix gain P shrinks in the directions that it has learned about.
 

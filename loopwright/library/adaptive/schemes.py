@@ -107,7 +107,10 @@ class DirectController(AdaptiveController):
 
     def gain_error(self, inside: Diagram, main: Handle) -> Handle | None:
         product = self.times_size(inside, "gain_rate_bound", inside.handle("tracking").surface)
-        return product and product >> inside.add("gain_error_share", Gain(k=0.5 / abs(self.least_gain)))
+        if product is None:
+            return None
+        share: Handle = product >> inside.add("gain_error_share", Gain(k=0.5 / abs(self.least_gain)))
+        return share
 
     def caption(self) -> str:
         return "Direct adaptive"

@@ -40,7 +40,7 @@ def plant_identification() -> Diagram:
         inputs=["u"],
         states={"x": [0, 0]},
         updates={"x": "[1.5 * x[0] - 0.7 * x[1] + where(t >= 199, 1, 0.5) * u, x[0]]"},
-        outputs={"y": "x[0]"},
+        outputs={"x": "x", "y": "x[0]"},
         sample_time=1,
     )
     y = probe >> diagram.add("plant", plant)

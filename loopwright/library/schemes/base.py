@@ -12,7 +12,6 @@ from loopwright.blocks.shapes import in_order, wire_shape
 from loopwright.blocks.types import Bound
 from loopwright.diagrams import Composite, Diagram
 from loopwright.diagrams.handles import Handle
-from loopwright.library.adaptive import AdaptationLaw, GradientLaw
 
 
 class Scheme(Composite, abstract=True):
@@ -67,11 +66,6 @@ def outports(**signals: Handle) -> None:
 def through(name: str, block: Any, *sources: Handle) -> Handle:
     """Add a block, with these signals on its first inputs."""
     return sources >> sources[0].diagram.add(name, block)
-
-
-def as_law(adaptation: Any) -> AdaptationLaw:
-    """A law, or the gradient law with this gain."""
-    return adaptation if isinstance(adaptation, AdaptationLaw) else GradientLaw(gain=adaptation)
 
 
 def stability(name: str, poles: Any, discrete: bool = False) -> Values:

@@ -10,9 +10,9 @@ from loopwright.blocks.block import Values
 from loopwright.blocks.shapes import only_for
 from loopwright.blocks.types import Array, Bound, Initial
 from loopwright.diagrams import Diagram
-from loopwright.library.adaptive import AdaptationLaw
+from loopwright.library.adaptive.laws import AdaptationLaw, as_law
 from loopwright.library.learning import Parameters
-from loopwright.library.schemes.base import Scheme, as_law, inports, model_requirements, outports, through
+from loopwright.library.schemes.base import Scheme, inports, model_requirements, outports, through
 
 
 class MITRule(Scheme):
@@ -47,7 +47,7 @@ class MITRule(Scheme):
         return inside
 
     def requirements(self) -> Values:
-        as_law(self.adaptation)
+        as_law(self.adaptation)  # Refuses a bad gain now, at the line that gave it.
         return super().requirements() | model_requirements(self.model)
 
     def caption(self) -> str:

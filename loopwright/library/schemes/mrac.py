@@ -8,9 +8,9 @@ from loopwright.blocks.block import Values
 from loopwright.blocks.shapes import wire_shape
 from loopwright.blocks.types import Array
 from loopwright.diagrams.handles import Handle
-from loopwright.library.adaptive import AdaptationLaw
+from loopwright.library.adaptive.laws import AdaptationLaw, as_law
 from loopwright.library.approximators import Approximator, Polynomial
-from loopwright.library.schemes.base import SinceStart, as_law, through
+from loopwright.library.schemes.base import SinceStart, through
 from loopwright.library.schemes.state_feedback import StateFeedbackScheme
 
 

@@ -25,8 +25,8 @@ class PolePlacement(Block):
     A R + B S = characteristic,  T = characteristic(1) / B(1)
 
     All are polynomials in 1/z. `theta` holds the coefficients of A after its leading 1, and then the last ones of B,
-    which has the same degree. The output R leaves out its leading 1. No zero is cancelled. While A and B share a root,
-    or B(1) is 0, there is no such controller, and the last one is kept; at first that is 0.
+    which has the same degree. The output R leaves out its leading 1. No zero is cancelled. While A and B share a root
+    that the characteristic lacks, or B(1) is 0, there is no such controller, and the last one is kept; at first, 0.
     """
 
     order: PositiveInt = Field(1, le=50, description="The degree of A.")
@@ -54,9 +54,8 @@ class PolePlacement(Block):
         if not n < len(theta) <= 2 * n:
             raise ValueError(f"'theta' has {len(theta)} elements. Order {n} takes from {n + 1} to {2 * n}.")
         a, b = self._with_integrator(np.append(1.0, theta[:n])), _padded(theta[n:], n + 1, 2 * n + 1 - len(theta))
-        columns = [_padded(a, size, shift) for shift in range(n)] + [
-            _padded(b, size, shift) for shift in range(size - n)
-        ]
+        columns = [_padded(a, size, shift) for shift in range(n)]
+        columns += [_padded(b, size, shift) for shift in range(size - n)]
         sylvester, wanted = np.stack(columns, axis=1), _padded(self.characteristic, size)
         solution = np.linalg.solve(sylvester, wanted)
         r, s = _padded(self._with_integrator(solution[:n]), n + 1), _padded(solution[n:], n + 1)

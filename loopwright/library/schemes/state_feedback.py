@@ -12,9 +12,10 @@ from loopwright.compiler.graph import Floats
 from loopwright.diagrams import Diagram
 from loopwright.diagrams.diagram import blaming
 from loopwright.diagrams.handles import Handle
-from loopwright.library.adaptive import AdaptationLaw, AdaptiveTerm
+from loopwright.library.adaptive import AdaptiveTerm
+from loopwright.library.adaptive.laws import AdaptationLaw, as_law
 from loopwright.library.approximators import Approximator, Linear
-from loopwright.library.schemes.base import Scheme, as_law, inports, outports, stability, through
+from loopwright.library.schemes.base import Scheme, inports, outports, stability, through
 
 _MATCHING_TOLERANCE = 1e-6
 
@@ -121,12 +122,11 @@ class StateFeedbackScheme(Scheme, abstract=True):
         if np.linalg.matrix_rank(B) < B.shape[1]:
             raise ValueError("the columns of 'B' are not independent. Drop the inputs that add no direction")
         f = self.approximator
+        feedback = "no feedback through 'B' turns 'A' into 'Am'. Choose a gain K, and set Am = A + B K"
         return {
             **super().requirements(),
             **stability("Am", np.linalg.eigvals(self.Am)),
-            "no feedback through 'B' turns 'A' into 'Am'. Choose a gain K, and set Am = A + B K": _match(
-                A + B @ Kx, self.Am
-            ),
+            feedback: _match(A + B @ Kx, self.Am),
             "no input through 'B' gives 'Bm'. Choose a gain K, and set Bm = B K": _match(B @ Kr, Bm),
             "'Q' must be symmetric and positive definite": _match(Q, Q.T) and np.linalg.eigvalsh(Q)[0] > 0,
             f"'approximator' must have {n} input(s), for x, and one output. Each input of the plant gets a copy": (
