@@ -23,12 +23,12 @@ _ARRAY = {"type": ["number", "array"]}
 
 def as_array(value: Any, infinite: bool = False) -> Any:
     """A float, or a read-only float array of its own."""
-    if value is None or np.asarray(value, dtype=object).ndim > MAX_AXES or np.iscomplexobj(value):
-        raise ValueError(f"expected a real number, or an array of them with up to {MAX_AXES} axes")
     try:
-        array = np.array(value, dtype=float)
+        array = None if value is None or np.iscomplexobj(value) else np.array(value, dtype=float)
     except (TypeError, ValueError, OverflowError):
         raise ValueError("expected a number, or lists of numbers with rows of equal length") from None
+    if array is None or array.ndim > MAX_AXES:
+        raise ValueError(f"expected a real number, or an array of them with up to {MAX_AXES} axes")
     if np.isnan(array).any() or (not infinite and np.isinf(array).any()):
         raise ValueError("expected finite numbers")
     array.flags.writeable = False
