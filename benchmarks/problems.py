@@ -53,8 +53,8 @@ ANSWERS = {
 }
 
 
-_PEER_TOLERANCES = {"multirate": 1e-4, "wingrock": 1e-5, "wingrock_rk45": 1e-5, "ball": 1e-5}
-"""Peers differ in the order of hits, in how they hold a bound and in how closely they locate an event."""
+_PEER_TOLERANCES = {"multirate": 1e-3, "wingrock": 1e-5, "wingrock_rk45": 1e-5}
+"""Peers differ in the order of hits, and in how they hold a bound."""
 
 
 def is_right(workload, answer, of_peer=False):

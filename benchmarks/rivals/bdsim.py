@@ -57,9 +57,7 @@ def from_parts(parts, stop, **options):
     """The first parts' states come first in the result."""
     d = SIMULATOR.blockdiagram()
     states = {name: d.INTEGRATOR(part.initial) for name, part in parts.items() if part.initial is not None}
-    functions = {
-        name: d.FUNCTION(lambda *u, f=part.function: f(*u), nin=len(part.inputs)) for name, part in parts.items()
-    }
+    functions = {name: d.FUNCTION(part.function, nin=len(part.inputs)) for name, part in parts.items()}
     signals, wires = functions | states, [(functions[name], state) for name, state in states.items()]
     for name, part in parts.items():
         wires += [(signals[source], functions[name][i]) for i, source in enumerate(part.inputs)]
