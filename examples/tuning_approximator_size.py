@@ -17,9 +17,9 @@ random = np.random.default_rng(0)
 
 
 def measure(count):
-    """Evenly spaced inputs, and a column of noisy outputs for each trial."""
+    """Evenly spaced inputs, and a row of noisy outputs for each trial."""
     x = np.linspace(-6, 6, count)
-    return x, theme_function(x)[:, None] + random.uniform(-0.15, 0.15, (count, TRIALS))
+    return x, theme_function(x) + random.uniform(-0.15, 0.15, (TRIALS, count))
 
 
 (x, y), (x_test, y_test) = measure(100), measure(200)
@@ -27,10 +27,12 @@ def measure(count):
 
 @cache
 def mean_error(rules):
-    """The mean squared error on the test set, over all the trials. Each trial is one output of the same system."""
+    """The mean squared error on the test set, over all the trials."""
     spacing = 12 / (rules - 1)
-    structure = library.TakagiSugeno(centres=[np.linspace(-6, 6, rules)], spreads=spacing / 2, outputs=TRIALS)
-    return library.fit(structure, x, y).errors(x_test, y_test).mse
+    structure = library.TakagiSugeno(centres=[np.linspace(-6, 6, rules)], spreads=spacing / 2)
+    # The trials share their inputs, so one least-squares solve fits them all.
+    terms, test_terms = (np.array([structure.regressor(u) for u in inputs[:, None]]) for inputs in (x, x_test))
+    return np.mean((test_terms @ np.linalg.lstsq(terms, y.T)[0] - y_test.T) ** 2)
 
 
 def cost(point):

@@ -43,6 +43,8 @@ def tune(
         raise LoopwrightError(f"--out and --checkpoint are both '{out}'. Give each a file of its own.")
     diagram = open_diagram(source, overrides)
     tuner = _wrapped(diagram, bounds, cost) if bounds or cost else tuning.find_tuner(diagram, block)
+    if out and not bounds and out.exists() and out.resolve() == Path(source).resolve():
+        raise LoopwrightError(f"The tuned diagram would replace the tuner in '{out}'. Choose another name for --out.")
     around = lw.Diagram(diagram.name, simulation=diagram.simulation)
     around.add("tuner", tuner.replace(method=options.parse_value(method)) if method else tuner)
     began = perf_counter()

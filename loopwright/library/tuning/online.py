@@ -1,6 +1,6 @@
 """One generation of a search inside a running diagram, on a replay of the latest inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -17,7 +17,7 @@ from loopwright.library.search.asktell import SEED_LIMIT
 from loopwright.library.search.space import Array
 from loopwright.library.tuning.objective import Objective
 
-_ANY_SAMPLE = 1e300
+_LARGEST_SAMPLE = 1e300
 
 
 class _Replay(Block):
@@ -62,14 +62,9 @@ class Evolution:
         """
         variables, seed = self.objective.variables, int(chance * (SEED_LIMIT - 1))
         if not is_full:
-            return [
-                packed,
-                0.0,
-                *variables.values(variables.space.middle if self.start is None else self.start[0]).values(),
-            ]
-        search = self.search(seed)
-        if packed.any():
-            search.unpack(packed)
+            point = variables.space.middle if self.start is None else self.start[0]
+            return [packed, 0.0, *variables.values(point).values()]
+        search = self._unpacked(packed) if packed.any() else self.search(seed)
         objective, data = self.replaying(tuple(window.shape for window in windows)), self._data(windows)
         points = search.ask()
         search.tell(objective(points, (seed, search.batches), data))
@@ -81,15 +76,24 @@ class Evolution:
             )
         return [search.pack(), cost, *variables.values(point).values()]
 
-    def _data(self, windows: tuple[Array, ...]) -> Mapping[str, Array]:
+    def _unpacked(self, packed: Array) -> Search:
+        search = Search(self.objective.space, self.method)
+        search.unpack(packed)
+        return search
+
+    def _data(self, windows: Sequence[Array]) -> dict[str, Array]:
+        """The overrides that make the diagram replay these windows."""
         samples, states = windows[: len(self.inports)], windows[len(self.inports) :]
         data = {f"{name}.samples": window for name, window in zip(self.inports, samples, strict=True)}
         return data | {f"{path}.initial": window[0] for path, window in zip(self.wired_states, states, strict=True)}
 
     def _with_replays(self, shapes: tuple[Shape, ...]) -> Objective:
-        diagram, ranges = self.objective.diagram.copy(), {}
+        diagram = self.objective.diagram.copy()
         diagram.simulation = diagram.simulation.updated({"stop": self.period * (self.window or 0)})
         for name, shape in zip(self.inports, shapes, strict=False):
             diagram.replace(name, _Replay(samples=np.zeros(shape), sample_time=self.period))
-            ranges[f"{name}.samples"] = np.multiply.outer([-_ANY_SAMPLE, _ANY_SAMPLE], np.ones(shape))
+        for path in self.wired_states:
+            diagram[path]  # Refuses a name that is not a block's.
+        largest = self._data([np.full(shape, _LARGEST_SAMPLE) for shape in shapes])
+        ranges = {path: np.stack([-most, most]) for path, most in largest.items()}
         return replace(self.objective, diagram=diagram, data_ranges=ranges)
