@@ -1,8 +1,8 @@
-"""The time to plot ten million points and write the PNG, against handing them all to matplotlib."""
+"""The CPU time to plot ten million points and write the PNG, against handing them all to matplotlib."""
 
 import tempfile
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 from matplotlib.figure import Figure
 
@@ -27,9 +27,9 @@ def plainly(file, *panels):
 
 
 def seconds(work):
-    began = perf_counter()
+    began = process_time()
     work()
-    return perf_counter() - began
+    return process_time() - began
 
 
 def main():

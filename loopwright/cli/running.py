@@ -12,6 +12,7 @@ from loopwright.cli import options
 from loopwright.cli.options import check_target, open_diagram, split_names
 from loopwright.cli.terminal import complain, counted, say, show_table
 from loopwright.solver import designs
+from loopwright.solver.records import Record
 from loopwright.solver.reporting import exports
 from loopwright.solver.reporting.choosing import choose
 from loopwright.solver.reporting.summaries import SIGNAL_HEADINGS, brief, signal_rows
@@ -47,10 +48,16 @@ def run(
         if error.result is not None and len(error.result.t):
             # The record up to a failure helps to find its cause, but must not take a good one's place.
             out, plot, report = (path and path.with_stem(f"{path.stem}.partial") for path in (out, plot, report))
-            write_files(error.result, names or [], out, plot, report, note=str(error))
+            write_files(error.result, _expanded(names, error.result), out, plot, report, note=str(error))
         raise
-    summarise(result, diagram.name or source, perf_counter() - began, names)
-    write_files(result, names or [], out, plot, report)
+    shown = _expanded(names, result)
+    summarise(result, diagram.name or source, perf_counter() - began, shown)
+    write_files(result, shown, out, plot, report)
+
+
+def _expanded(names: list[str] | None, record: Record) -> list[str]:
+    """The names that were asked for or, if one is a pattern, the signals that they gave."""
+    return record.signals if any("*" in name for name in names or ()) else names or []
 
 
 def summarise(result: Result, title: str, seconds: float, names: list[str] | None = None) -> None:
@@ -107,7 +114,7 @@ def sweep(
     if out:
         exports.save_table(runs, out)
     if plot:
-        runs.plot(*names or [], file=plot)
+        runs.plot(*_expanded(names, runs), file=plot)
     _say_written(out, plot)
     if runs.failures:
         complain(f"Error: {len(runs.failures):,} of {counted(len(runs), 'run')} failed.")

@@ -51,6 +51,13 @@ def test_run_writes_the_recorded_signals_to_each_file(shell):
     assert 'alt="line.y, learner.theta against time"' in Path("r.html").read_text(encoding="utf-8")
 
 
+def test_a_pattern_chooses_what_is_recorded_and_shown(shell):
+    printed = shell("run loop.json --record p* --plot r.png")
+    assert sorted(line.split()[0] for line in printed.splitlines()[2:-1]) == ["pid.y", "plant.y"]
+    assert "final pid.y" in shell("sweep loop.json --vary pid.kp=1,2 --record p* --plot s.png")
+    assert options.split_names(["a.y[0,1], b"]) == ["a.y[0,1]", "b"]
+
+
 def test_the_seed_decides_the_noise(shell):
     diagram = lw.Diagram(simulation={"stop": 1})
     diagram.add("noise", blocks.GaussianNoise(sample_time=1))

@@ -188,11 +188,8 @@ def plot_sweep(
         else:
             rows = zip(values, colours, strict=True)
             lines = [canvas.history(panel, series.t, y, series.holds, color=c, linewidth=1) for y, c in rows]
-            entries = (
-                []
-                if scale
-                else [(line, _run_label(sweep, row)) for row, line in enumerate(lines[:_MOST_RUNS_AS_LINES])]
-            )
+            labelled = [] if scale else lines[:_MOST_RUNS_AS_LINES]
+            entries = [(line, _run_label(sweep, row)) for row, line in enumerate(labelled)]
         panel.margins(x=_TIME_MARGIN)
         panel.set_ylabel(canvas.literal(label), fontsize="small")
         if entries and panel is panels[0]:
