@@ -106,9 +106,12 @@ def test_sampled_least_squares_is_exact_at_any_gain():
 @pytest.mark.parametrize("sample_time", [None, 0.01, 1])
 def test_forgetting_restores_the_gain_but_never_winds_it_up(sample_time):
     loop = wired(LeastSquaresLaw(gain=4, forgetting=3, sample_time=sample_time), blocks.Pulse(width=2), 0.0)
-    gains = [4 + lw.simulate(loop, stop=stop).states["it.change"].item() for stop in (2, 7, 50)]
-    assert 0 < gains[0] < 3.2
-    assert_allclose(gains[1:], 4, rtol=1e-3)
+    stops = np.array([2, 3, 50])
+    gains = [4 + lw.simulate(loop, stop=stop, **TIGHT).states["it.change"].item() for stop in stops]
+    # 1 / gain is 1 / 4, plus what the pulse has taught, which fades at the rate of forgetting.
+    fading = np.expm1(3 * sample_time) / sample_time if sample_time else 3
+    taught = (1 - np.exp(-3 * 2)) / fading * np.exp(-3 * (stops - 2))
+    assert_allclose(gains, 1 / (1 / 4 + taught), rtol=1e-8)
 
 
 @pytest.mark.parametrize("sample_time", [None, 0.3])

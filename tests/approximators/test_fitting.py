@@ -43,6 +43,11 @@ def test_least_squares_errors(model, mse):
     assert report.rank == model.size
 
 
+@pytest.mark.parametrize(("model", "condition"), [(neurons(1, np.arange(-5, 6)), "8e+03"), (MANY_NEURONS, "2e+08")])
+def test_condition_numbers(model, condition):
+    assert f"{np.linalg.cond([model.regressor(x) for x in X]):.0e}" == condition
+
+
 def test_too_many_neurons_are_reported_as_rank_deficient():
     with pytest.warns(RankWarning, match="43 of 122"):
         report = fit(neurons(1, X), X, Y, "least_squares").report

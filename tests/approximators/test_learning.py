@@ -9,23 +9,25 @@ from loopwright.library import GradientDescent, Learner, Linear, Parameters, Rec
 from loopwright.library.examples.learning import theme_function
 
 
-class _Rows(lw.Block):
-    rows: lw.Array
-    y = lw.Output()
-
-    def outputs(self, t, x, u):
-        return {"y": self.rows[lw.run.hit_number()]}
+def played(rows):
+    return blocks.Samples(times=np.arange(len(rows)), values=rows, interpolation="hold", sample_time=1)
 
 
 def teaching(model, x, y, update=None, **options):
     diagram = lw.Diagram(simulation={"stop": len(x)})
-    samples = tuple(diagram.add(name, _Rows(rows=rows, sample_time=1)) for name, rows in {"x": x, "y": y}.items())
+    samples = tuple(diagram.add(name, played(rows)) for name, rows in {"x": x, "y": y}.items())
     samples >> diagram.add("learner", Learner(approximator=model, update=update or RecursiveLeastSquares(), **options))
     return diagram
 
 
 def taught(*args, **options):
     return lw.simulate(teaching(*args, **options)).final["learner.theta"]
+
+
+def lessons(model, xs, ys, times, update=None):
+    """theta at some times, in a run for each row of data."""
+    diagram, rows = teaching(model, xs[0], ys[0], update), {"x.values": xs, "y.values": ys}
+    return lw.sweep(diagram, rows, times=times, record=["learner.theta"])["learner.theta"]
 
 
 def random_plane(samples, inputs, outputs=()):
@@ -127,11 +129,9 @@ def test_the_time_varying_line(forgetting):
     result = lw.simulate(lw.example("time_varying_line"), parameters={"forgetting": forgetting})
     assert_allclose(result.final["learner.theta"], final, rtol=0, atol=1e-8)
 
-    slope, errors = np.sin(0.01 * np.arange(1, 1001)), []
-    for x in np.random.default_rng(0).uniform(-1, 1, (60, 1000)):
-        diagram = teaching(Linear(), x, slope * x + 1, RecursiveLeastSquares(forgetting=forgetting))
-        theta = lw.simulate(diagram, times=np.arange(101, 1001))["learner.theta"]
-        errors.append(np.mean(abs(theta - np.column_stack([slope[100:], np.ones(900)])), axis=0))
+    slope, x = np.sin(0.01 * np.arange(1, 1001)), np.random.default_rng(0).uniform(-1, 1, (60, 1000))
+    theta = lessons(Linear(), x, slope * x + 1, np.arange(101, 1001), RecursiveLeastSquares(forgetting=forgetting))
+    errors = np.mean(abs(theta - np.column_stack([slope[100:], np.ones(900)])), axis=1)
     # Three standard errors of the difference between two means of 60, and the rounding of the expected value.
     margins = 3 * np.sqrt(2 / 60) * np.array([deviation, np.std(errors, axis=0)[1]]) + 5e-5
     assert np.all(abs(np.mean(errors, axis=0) - [slope_error, intercept_error]) < margins)
@@ -141,12 +141,12 @@ def test_the_time_varying_line(forgetting):
     ("model", "percentiles"), [(MANY_NEURONS, [0.0202, 0.0209, 0.0226]), (TWENTY_RULES, [0.0059, 0.0065, 0.0115])]
 )
 def test_learning_the_theme_function_from_noisy_samples(model, percentiles):
-    random, errors = np.random.default_rng(0), []
-    for x in random.uniform(-6, 6, (40, 300)):
-        theta = taught(model, x, theme_function(x) + random.uniform(-0.15, 0.15, 300))
-        errors.append(np.mean((model.with_theta(theta).predict(X) - Y) ** 2))
+    random = np.random.default_rng(0)
+    x = random.uniform(-6, 6, (100, 300))
+    thetas = lessons(model, x, theme_function(x) + random.uniform(-0.15, 0.15, x.shape), [300])[:, 0]
+    errors = np.array([model.with_theta(theta).errors(X, Y).mse for theta in thetas])
     assert np.median(errors) == pytest.approx(percentiles[1], rel=0.06)
-    assert np.mean((percentiles[0] < np.array(errors)) & (np.array(errors) < percentiles[2])) > 0.75
+    assert np.mean((percentiles[0] < errors) & (errors < percentiles[2])) > 0.75
 
 
 @pytest.mark.parametrize("resting", ["0", "1", "1000"])

@@ -1,5 +1,6 @@
-"""What must hold of every scheme's example."""
+"""What must hold of the example of every adaptive scheme."""
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -7,15 +8,32 @@ import loopwright as lw
 from loopwright import library
 from loopwright.library.examples import MODULES
 
-NAMES = [name for name, module in MODULES.items() if module in ("schemes", "tanker")]
+CONTROL = [name for name, module in MODULES.items() if module in ("adaptive", "schemes", "tanker")]
+LEARNING = [name for name, module in MODULES.items() if module == "learning"]
+every_controller = pytest.mark.parametrize("name", CONTROL)
 
 
 def states(diagram):
-    stop = diagram.simulation.stop / 20
-    return lw.simulate(diagram, stop=stop, record=["plant.x"])["plant.x"]
+    return lw.simulate(diagram)["plant.x"]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CONTROL + LEARNING)
+def test_a_saved_example_gives_the_same_bits(name, tmp_path):
+    lw.example(name).save(tmp_path / "loop.json")
+    first, second = lw.simulate(lw.example(name)), lw.simulate(lw.load(tmp_path / "loop.json"))
+    assert first.signals == second.signals
+    for signal in first.signals:
+        assert_array_equal(second[signal], first[signal], err_msg=signal)
+
+
+@pytest.mark.parametrize("name", [*CONTROL, "plant_identification"])
+def test_the_plant_starts_where_it_is_told(name):
+    diagram = lw.example(name)
+    start = states(diagram)[0] + 1e-4
+    assert_array_equal(lw.simulate(diagram, parameters={"plant.initial": start})["plant.x"][0], start)
+
+
+@every_controller
 def test_opened_controller_runs_the_same_from_a_file(name, tmp_path):
     diagram = lw.example(name)
     controller = diagram["controller"]
@@ -24,17 +42,21 @@ def test_opened_controller_runs_the_same_from_a_file(name, tmp_path):
     assert_array_equal(states(lw.load(tmp_path / "opened.json")), states(diagram))
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_freeze_equals_the_frozen_parameter(name):
-    diagram = lw.example(name)
-    assert_array_equal(states(library.freeze(diagram)), states(diagram.with_parameters({"controller.frozen": True})))
-
-
-@pytest.mark.parametrize("name", NAMES)
+@every_controller
 def test_next_run_starts_from_what_was_learned(name):
-    first = lw.simulate(lw.example(name), stop=lw.example(name).simulation.stop / 20)
-    second = lw.simulate(library.learned(first, frozen=True), stop=1)
-    learned = [state for state in first.states if state.endswith("parameters.theta")]
-    assert all(first.states[state].any() for state in learned) and learned
+    first = lw.simulate(lw.example(name))
+    kept = library.learned(first, frozen=True)
+    assert kept["controller"].frozen
+    second = lw.simulate(kept, stop=kept.simulation.stop / 20)
+    learned = [state for state in first.states if state.endswith(".theta")]
+    assert learned
     for state in learned:
+        assert np.any(first.states[state])
         assert_array_equal(second.states[state], first.states[state])
+
+
+@pytest.mark.parametrize("name", ["ball_beam_indirect", "carts_direct_mrac", "tanker_rbf"])
+def test_freeze_reaches_into_a_controller_that_was_opened(name):
+    diagram = lw.example(name)
+    opened = diagram.copy().replace("controller", diagram["controller"].edited(lambda inside: None))
+    assert_array_equal(states(library.freeze(opened)), states(diagram.with_parameters({"controller.frozen": True})))

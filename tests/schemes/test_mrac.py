@@ -79,10 +79,11 @@ def test_direct_lyapunov_function_never_rises():
 
 
 def test_indirect_identifies_the_plant_even_while_saturated():
-    rich = blocks.Equations(outputs={"y": "sin(0.7 * t) + sin(1.9 * t) + sin(4.3 * t)"})
-    times = np.linspace(0, 600, 601)
-    result = run(IndirectMRAC, rich, 600, times, adaptation=10, disturbance_adaptation=10, lower=-8, upper=8)
-    assert result["controller.y"].max() == 8
+    """Under one reference, the third state would be all but a combination of the other two."""
+    rich = blocks.Equations(outputs={"y": "2 * (sin([0.7, 1.1] * t) + sin([1.9, 4.3] * t))"})
+    times = np.linspace(0, 900, 901)
+    result = run(IndirectMRAC, rich, 900, times, Bm=B, adaptation=10, disturbance_adaptation=10, lower=-3, upper=3)
+    assert result["controller.y"].max() == 3
     assert_allclose(result["controller/gain.y"][-1], GAIN, atol=1e-3)
     assert_allclose(weights(result, "state")[-1], THETA, atol=1e-3)
     assert_allclose(weights(result, "disturbance")[-1, :, 0], CURVE, atol=1e-3)
@@ -119,10 +120,14 @@ def test_bounds_hold_and_laws_can_be_changed():
     assert_allclose([result["controller/gain.y"].min(), result["controller/gain.y"].max()], [0.8, 1.2])
 
 
-@pytest.mark.parametrize(("name", "since"), [("carts_direct_mrac", 45), ("carts_indirect_mrac", 45), ("arm_l1", 0)])
+@pytest.mark.parametrize(("name", "since"), [("carts_direct_mrac", 100), ("carts_indirect_mrac", 100), ("arm_l1", 0)])
 def test_beats_the_baseline(name, since):
     adaptive, fixed = late_errors(lw.example(name), "plant.x", "controller.xm", since)
     assert adaptive < fixed / 10
+
+
+def test_the_carts_learn_their_motors():
+    assert_allclose(lw.simulate(lw.example("carts_indirect_mrac")).final["controller/gain.y"], [0.5, 2], rtol=0.1)
 
 
 def test_direct_and_indirect_swap_in_one_line():

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from numpy.polynomial.polynomial import polyadd, polymul
 from numpy.testing import assert_allclose
-from schemes.loops import late_errors, loop
-from scipy.signal import lfilter
+from schemes.loops import loop, rms
+from scipy.signal import cont2discrete, lfilter
 
 import loopwright as lw
 from loopwright import blocks
-from loopwright.library import PolePlacement, RecursiveLeastSquares, SelfTuningRegulator
+from loopwright.library import PolePlacement, RecursiveLeastSquares, SelfTuningRegulator, freeze
 
 SQUARE = blocks.Square(period=40)
 NUM, DEN = [0.5, 0.75], [1, -1.9, 0.84, 0]  # An unstable pole, an unstable zero and a delay of two hits.
@@ -31,7 +31,7 @@ def test_design_gives_the_characteristic_polynomial(order, integral):
 
 def test_design_is_kept_while_none_exists():
     diagram = lw.Diagram()
-    estimates = [[-1.2, 0.35, 0, 0], [-1.2, 0.35, 1, 0.5], [-1.2, 0.35, 1, -0.5], [-1.2, 0.35, 1, -1], [0, 0, 0, 0]]
+    estimates = [[-1.2, 0.35, 0, 0], [-1.2, 0.35, 1, 0.5], [-1.2, 0.35, 1, -0.7], [-1.2, 0.35, 1, -1], [0, 0, 0, 0]]
     theta = diagram.add("theta", blocks.Samples(times=np.arange(5), values=estimates))
     theta >> diagram.add("design", PolePlacement(order=2, sample_time=1))
     result = lw.simulate(diagram, stop=4, times=np.arange(5))
@@ -76,8 +76,15 @@ def test_integral_action_removes_a_constant_load():
 
 
 def test_beats_the_design_for_the_first_guess():
-    adaptive, fixed = late_errors(lw.example("motor_self_tuning"), "plant.y", "reference.y", since=75)
-    assert adaptive < fixed / 1.5
+    diagram, wanted = lw.example("motor_self_tuning"), np.poly([0.5 + 0.2j, 0.5 - 0.2j])
+    num = cont2discrete(([3], [1, 1, 0]), 0.5)[0][0]
+
+    def miss(loop):
+        """From the designed response, once the motor has changed."""
+        result = lw.simulate(loop, times=np.arange(251) / 2)
+        return rms((result["plant.y"] - lfilter(num * wanted.sum() / num.sum(), wanted, result["reference.y"]))[150:])
+
+    assert miss(diagram) < miss(freeze(diagram)) / 10
 
 
 @pytest.mark.parametrize(

@@ -210,9 +210,7 @@ class Approximator(Block, abstract=True):
         """
         from loopwright.library.approximators import plots
 
-        axes = plots.plot_function(self, over, data, inputs, at, output, axes)
-        plots.save(axes.figure, file)
-        return axes
+        return plots.plot_function(self, file, over, data, inputs, at, output, axes)
 
     # The block.
 

@@ -116,9 +116,7 @@ class Partition(Approximator, abstract=True):
         """Draw each input's membership functions, and save any `file`. `over` is (lower, upper)."""
         from loopwright.library.approximators import plots
 
-        figure = plots.plot_sets(self, over)
-        plots.save(figure, file)
-        return figure
+        return plots.plot_sets(self, file, over)
 
     def distances(self, z: Signal, groups: Groups) -> Signal:
         """How many spreads each input lies above each of its centres."""

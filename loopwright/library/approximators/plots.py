@@ -10,16 +10,24 @@ from matplotlib.figure import Figure
 from loopwright.compiler import RowFunction
 from loopwright.compiler.graph import Floats
 from loopwright.errors import LoopwrightError
-from loopwright.files import FilePath, replacing
+from loopwright.files import FilePath
 from loopwright.library.approximators.base import Approximator
 from loopwright.library.approximators.data import Samples, as_rows
 from loopwright.library.approximators.partition import Partition
+from loopwright.solver.reporting.canvas import finished
 
 _CURVE_POINTS, _SURFACE_POINTS = 801, 81
 
 
 def plot_function(
-    model: Approximator, over: Any, data: Any, inputs: Sequence[int] | None, at: Any, output: int, axes: Axes | None
+    model: Approximator,
+    file: FilePath | None,
+    over: Any,
+    data: Any,
+    inputs: Sequence[int] | None,
+    at: Any,
+    output: int,
+    axes: Axes | None,
 ) -> Axes:
     shown = list(range(min(model.input_count, 2)) if inputs is None else inputs)
     if len(shown) not in (1, 2) or len(set(shown) & set(range(model.input_count))) != len(shown):
@@ -44,31 +52,21 @@ def plot_function(
         heights = samples.y[:, output] if len(shown) == 1 else samples.x[:, shown[1]]
         axes.plot(samples.x[:, shown[0]], heights, ".", color="0.2", markersize=3, label="data")
         axes.legend()
-    axes.set(xlabel=names[0], ylabel=names[1], title=model.caption())
+    axes.set(xlabel=names[0], ylabel=names[1])
+    finished([axes], model.caption(), file)
     return axes
 
 
-def plot_sets(model: Partition, over: Any) -> Figure:
+def plot_sets(model: Partition, file: FilePath | None, over: Any) -> Figure:
     lower, upper = _ends(model, over, None)
     x = np.linspace(lower, upper, _CURVE_POINTS)
     memberships = RowFunction(lambda u: model.memberships(model.scaled(u), model.groups()))(x)
     figure = Figure(figsize=(6.4, 0.6 + 1.7 * len(model.premises)), layout="constrained")
-    figure.suptitle(model.caption())
     for row, (premise, count) in enumerate(zip(model.premises, model.set_counts, strict=True)):
         axes = figure.add_subplot(len(model.premises), 1, row + 1)
         axes.plot(x[:, premise], memberships[:, row, :count])
         axes.set(xlabel=_name("u", premise, model.input_count), ylabel="membership", ylim=(0, 1.05))
-    return figure
-
-
-def save(figure: Any, file: FilePath | None) -> None:
-    if file is None:
-        return
-    with replacing(file) as draft:
-        formats = figure.canvas.get_supported_filetypes()
-        if draft.suffix[1:].lower() not in formats:
-            raise LoopwrightError(f"Cannot draw '{file}'. End its name in .png, .svg or .pdf.")
-        figure.savefig(draft)
+    return finished(figure.axes, model.caption(), file)
 
 
 def _ends(model: Approximator, over: Any, samples: Samples | None) -> Floats:

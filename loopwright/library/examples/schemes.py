@@ -83,8 +83,10 @@ def _carts(name: str, scheme: type[Block]) -> Diagram:
     )
     cubics = Polynomial(powers=tuple((power, 3 - power, 0, 0) for power in range(4)))
     A, B, Am = (np.kron(cart, np.eye(2)) for cart in ([[0, 1], [0, 0]], [[0], [1]], [[0, 1], [-4, -4]]))
-    controller = scheme(A=A, B=B, Am=Am, Bm=4 * B, adaptation=50, approximator=cubics)
-    return closed_loop(name, blocks.Sine(omega=[0.7, 1.1]), controller, plant, stop=60)
+    controller = scheme(A=A, B=B, Am=Am, Bm=4 * B, adaptation=100, approximator=cubics)
+    # With one sine each, the carts would follow as well, but could not tell their motors from their spring.
+    commands = blocks.Equations(outputs={"y": "sin([0.5, 0.8] * t) + 0.5 * sin([2.3, 3.1] * t)"})
+    return closed_loop(name, commands, controller, plant, stop=120)
 
 
 def carts_direct_mrac() -> Diagram:
@@ -106,7 +108,7 @@ def arm_l1() -> Diagram:
         Am=[[0, 1], [-4, -4]],
         Bm=[0, 4],
         adaptation=1e4,
-        bandwidth=30,
+        bandwidth=50,
         gain_bounds=(0.5, 3),
         parameter_bounds=(-10, 10),
     )
