@@ -61,14 +61,7 @@ def bound(values: dict[str, Any], parameters: Mapping[str, Any]) -> dict[str, An
     """Named values with their references replaced."""
     found = {name: _looked_up(name, parameters) for name in dict.fromkeys(references(values))}
     results = {name: _replaced(value, found) for name, value in values.items()}
-    # Lists of references to lists of references would let a small file fill any memory.
-    built = [results[name] for name, value in values.items() if refers(value) and not is_reference(value)]
-    for count, (depth, _) in enumerate(contents(built)):
-        if count > MAX_EXPANSION or depth > _MAX_EXPANSION_DEPTH:
-            raise DiagramError(
-                f"references within lists are limited to {MAX_EXPANSION:,} values in {_MAX_EXPANSION_DEPTH} levels. "
-                "Refer to one whole array."
-            )
+    _check_expansion([results[name] for name in values if _repeats(values[name])])
     return results
 
 
@@ -80,6 +73,24 @@ def _replaced(value: Any, parameters: Mapping[str, Any]) -> Any:
     if isinstance(value, list | tuple):
         return [_replaced(item, parameters) for item in value]
     return value.bind(parameters) if isinstance(value, BaseModel) and isinstance(value, _Nested) else value
+
+
+def _repeats(value: Any) -> bool:
+    """Whether a value builds something new from references. A reference, or a dict of them, only passes values on."""
+    items = value.values() if isinstance(value, dict) else [value]
+    return any(refers(item) and not is_reference(item) for item in items)
+
+
+def _check_expansion(built: Any) -> None:
+    """Lists of references to lists of references would let a small file fill any memory."""
+    count = 0
+    for depth, item in contents(built):
+        count += item.size if isinstance(item, np.ndarray) else 1
+        if count > MAX_EXPANSION or depth > _MAX_EXPANSION_DEPTH:
+            raise DiagramError(
+                f"references within lists are limited to {MAX_EXPANSION:,} values in {_MAX_EXPANSION_DEPTH} levels. "
+                "Refer to one whole array."
+            )
 
 
 def _looked_up(name: str, parameters: Mapping[str, Any]) -> Any:

@@ -167,7 +167,7 @@ def test_random_equation(seed):
         "[open('witness', 'w') for _ in [1]]",
         "(lambda: open('witness', 'w'))()",
         "sin(u, out=open('witness', 'w'))",
-        "f'{open(\"witness\", \"w\")}'",
+        'f\'{open("witness", "w")}\'',
         "u.tofile('witness')",
     ],
 )
