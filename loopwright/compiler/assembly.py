@@ -1,10 +1,11 @@
-"""The pipeline from routines to machine code: split, roll, hoist, emit."""
+"""The pipeline from routines to machine code: split, fuse, roll, hoist, emit."""
 
 from collections.abc import Mapping
 
 from loopwright.compiler import graph as g
 from loopwright.compiler.emitter import Emitter
 from loopwright.compiler.externals import call_solvers
+from loopwright.compiler.fusing import fuse
 from loopwright.compiler.graph import Node
 from loopwright.compiler.hoisting import hoist
 from loopwright.compiler.ir import Module
@@ -43,6 +44,7 @@ def _lower(routine: Routine, lanes: int) -> list[Node]:
         groups = [[node] for node in routine.checked] if lanes > 1 else [routine.checked]
         roots.append(sum((g.reduce("sum", g.concat(group)) for group in groups), g.ZERO))
     scalars = call_solvers(split(roots, lanes))
+    scalars = fuse(scalars) if routine.may_fuse else scalars
     return roll(scalars) if lanes == 1 else scalars
 
 

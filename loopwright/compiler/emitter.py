@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from loopwright.compiler.scalars import COMBINERS
 
 HEALTH = "health"
 """Runs side by side cannot return early, so each adds its checked values here. A NaN stays."""
+
+Stores = Sequence[tuple[Slot, Node]]
 
 
 class Place(NamedTuple):
@@ -34,12 +37,29 @@ class Emitter:
         self.builder = Builder(module)
         self.layout = layout
         self.vector_width = vector_width
+        self.first_lane = MEMORY
+        """The memory, shifted to the runs of the current pass."""
         self.values: dict[Node, Value] = {}
         self.places: dict[Node, Place] = {}
         self.fused: set[Node] = set()
 
-    def define(self, name: str, stores: Sequence[tuple[Slot, Node]], check: Node | None) -> None:
+    def define(self, name: str, stores: Stores, check: Node | None) -> None:
         """Emit a routine whose graph has been split into scalars and large arrays."""
+        if self.layout.lanes == 1:
+            self._emit(stores, check)
+        else:
+            # A register's worth of runs at a time: nothing spills, and the processor overlaps the passes by itself.
+            self.builder.loop(self.layout.lanes // self.vector_width, [], partial(self._emit_pass, stores, check))
+        self.builder.lines.append("ret i64 0")
+        self.builder.define(name, INTEGER, ["ptr noalias %memory"])
+
+    def _emit_pass(self, stores: Stores, check: Node | None, number: Value, carried: list[Value]) -> list[Value]:
+        first = self.builder.binary("mul", number, integer(self.vector_width), INTEGER)
+        self.first_lane = self.builder.offset(MEMORY, first)
+        self._emit(stores, check)
+        return carried
+
+    def _emit(self, stores: Stores, check: Node | None) -> None:
         roots = [node for _, node in stores] + ([check] if check else [])
         order = g.walk(roots)
         self.fused = _fusable(order, roots)
@@ -49,8 +69,6 @@ class Emitter:
         if check:
             self._check(self.values[check])
         self._store([piece for slot, node in stores for piece in self._pieces(self._place_of(slot), node)])
-        self.builder.lines.append("ret i64 0")
-        self.builder.define(name, INTEGER, ["ptr noalias %memory"])
 
     def _compute(self, node: Node) -> None:
         if node.op == "input":
@@ -71,7 +89,7 @@ class Emitter:
         if node.op in OPS or node.op == "take":
             return self._operate(node, self.values)
         place = self._home(node.args[0]).after(node.attr.offset) if node.op == "view" else self.places[node]
-        return self.builder.load(self._pointer(place), REAL, place.lanes)
+        return self._load(place)
 
     def _operate(self, node: Node, values: dict[Node, Value]) -> Value:
         if node.op == "take":
@@ -84,9 +102,8 @@ class Emitter:
         inside = b.select(b.binary("fcmp ogt", position, real(0)), position, real(0))
         index = b.convert(elementwise.emit(b, "at_most", [inside, real(table.size - 1)]), INTEGER)
         if place.lanes > 1:
-            index = b.binary(
-                "add", b.binary("mul", index, integer(place.lanes), INTEGER), integers(range(place.lanes)), INTEGER
-            )
+            start = b.binary("mul", index, integer(place.lanes), INTEGER)
+            index = b.binary("add", start, integers(range(self.vector_width)), INTEGER)
         return b.select(
             b.binary("fcmp uno", position, position), position, b.load(b.offset(self._pointer(place), index))
         )
@@ -104,13 +121,16 @@ class Emitter:
         if self.layout.lanes == 1:
             b.return_if(b.binary("fcmp uno", spoilt, spoilt), integer(1))
         else:
-            health = self._pointer(self._place_of(Slot(HEALTH)))
-            b.store(b.binary("fadd", b.load(health, REAL, self.layout.lanes), spoilt), health)
+            health = self._place_of(Slot(HEALTH))
+            b.store(b.binary("fadd", self._load(health), spoilt), self._pointer(health))
 
     # Where arrays are.
 
     def _pointer(self, place: Place) -> Value:
-        return self.builder.offset(MEMORY, place.start)
+        return self.builder.offset(self.first_lane if place.lanes > 1 else MEMORY, place.start)
+
+    def _load(self, place: Place) -> Value:
+        return self.builder.load(self._pointer(place), REAL, min(place.lanes, self.vector_width))
 
     def _place_of(self, slot: Slot) -> Place:
         buffer = self.layout.buffers[slot.buffer]
@@ -198,7 +218,7 @@ class Emitter:
             Nest(b, shape, 2 * self.vector_width).map(self._pointer(place), streams, body)
             return
         for position, value in enumerate(self._elements(node)):
-            value = b.convert(value, REAL, place.lanes)
+            value = b.convert(value, REAL, min(place.lanes, self.vector_width))
             b.store(
                 b.shuffle(value, value, [0]) if value.width > place.lanes else value,
                 self._pointer(place.after(position)),
@@ -209,10 +229,7 @@ class Emitter:
             return [self.values[node]]
         source, index = (node.args[0], node.attr) if node.op == "view" else (node, Index.dense(node.shape))
         home = self._home(source)
-        return [
-            self.builder.load(self._pointer(home.after(i)), REAL, home.lanes)
-            for i in index.positions().ravel().tolist()
-        ]
+        return [self._load(home.after(position)) for position in index.positions().ravel().tolist()]
 
     def _store(self, pieces: list[tuple[Place, Node]]) -> None:
         """Write the results in place, first copying aside any array whose loop would read what another has written."""

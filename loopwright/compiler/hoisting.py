@@ -10,18 +10,23 @@ from loopwright.compiler.memory import PARAMETERS, Routine, Slot
 def hoist(roots: Sequence[Node], buffer: str) -> tuple[list[Node], Routine]:
     """The roots reading such work from `buffer`, and the routine that fills it."""
     order = g.walk(roots)
-    changing = [node for node in order if node.op == "call" or (node.op == "input" and node.attr.buffer != PARAMETERS)]
-    varying = g.dependents(order, changing)
+    moving = varying(order)
     slots: dict[Node, Slot] = {}
     size = 0
     for user in order:
-        for arg in user.args if user in varying else ():
+        for arg in user.args if user in moving else ():
             costly = arg.args[0] if _is_cheap_view(arg) else arg
-            if costly.args and costly not in varying and costly not in slots:
+            if costly.args and costly not in moving and costly not in slots:
                 slots[costly] = Slot(buffer, size)
                 size += costly.size
     reads = {node: slot.read(node.shape) for node, slot in slots.items()}
     return g.substitute(roots, reads), Routine(tuple((slot, node) for node, slot in slots.items()))
+
+
+def varying(order: list[Node]) -> set[Node]:
+    """The nodes of a walk that can change during a run."""
+    changing = [node for node in order if node.op == "call" or (node.op == "input" and node.attr.buffer != PARAMETERS)]
+    return g.dependents(order, changing)
 
 
 def _is_cheap_view(node: Node) -> bool:

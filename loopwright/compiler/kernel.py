@@ -57,6 +57,11 @@ class Kernel:
 
     fields: ClassVar[dict[str, Field]] = {}
 
+    @staticmethod
+    def is_hot(function: str) -> bool:
+        """Whether a function is worth optimising, which makes its compilation six times slower."""
+        return True
+
     def __init_subclass__(cls) -> None:
         cls.fields = dict(cls.fields)
         for name, kind in cls.__annotations__.items():

@@ -39,6 +39,8 @@ class Routine(NamedTuple):
 
     stores: tuple[tuple[Slot, Node], ...]
     checked: tuple[Node, ...] = ()
+    may_fuse: bool = False
+    """Whether its sums may round differently from NumPy's, for speed."""
 
     @property
     def roots(self) -> list[Node]:

@@ -11,7 +11,7 @@ from loopwright.compiler.ops import OUTLINED
 
 SMALL = 48
 """Arrays of up to this many elements become scalars. Larger ones become loops."""
-_FEWEST_COSTLY = 12
+_FEWEST_COSTLY = 4
 """From this many elements on, a costly function gains more from vectors than the trip through memory loses."""
 
 COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}

@@ -58,10 +58,11 @@ class Guards(Sliding):
                 return True
         return False
 
-    def scan(self, end: float) -> float:
-        """The time just after the first crossing, or else `end`."""
+    def scan(self, end: float, continues: bool) -> float:
+        """The time just after the first crossing, or else `end`. If nothing has happened, the last scan `continues`."""
         start = self.now
-        self.measure(start, self.left)
+        if not continues:
+            self.measure(start, self.left)
         while start < end:
             shortest = max(_FINEST * self.length, MARGIN * end)
             stop = min(start + max(self.stretch, shortest), end)

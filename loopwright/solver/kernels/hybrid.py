@@ -29,6 +29,8 @@ _PATIENCE = 15
 """Steps that must point to the other kind of method before `auto` changes."""
 _PLOT_BEND = 0.004
 """How far a line between two rows may miss a signal, as a share of the signal's range."""
+_INNER_LOOPS = """look copy copy_lines fill combine move_to_stage take_stages visit estimate norm measure
+    factor back_solve solve_stage prepare_newton blend solve_weights read"""
 
 
 class Hybrid(Implicit):
@@ -53,6 +55,10 @@ class Hybrid(Implicit):
     bend_gap: float
     probed: Array
     ranges: Array
+
+    @staticmethod
+    def is_hot(function: str) -> bool:
+        return function in _INNER_LOOPS.split()
 
     # Instants.
 
@@ -88,7 +94,7 @@ class Hybrid(Implicit):
             return False
         self.has_crossed = False
         if self.guards_move:
-            end = self.scan(end)
+            end = self.scan(end, self.has_slope and not self.is_thawed)
         if not (self.record_within(end) and self.status == RUNNING and self.arrive(end)):
             return False
         if self.implicit_cost and end < limit and not self.has_crossed:

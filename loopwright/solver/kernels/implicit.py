@@ -4,6 +4,7 @@ import math
 
 from loopwright.compiler.kernel import Array, Call, Outside
 from loopwright.compiler.linear import back_solve, copy, copy_lines, factor, fill
+from loopwright.compiler.memory import LINE
 from loopwright.solver.kernels.events import Events
 from loopwright.solver.kernels.runge_kutta import DEGREE, MOST_STAGES
 from loopwright.solver.kernels.timeline import AFTER, BEFORE
@@ -48,11 +49,12 @@ class Implicit(Events):
         return largest if math.isfinite(total) else math.nan
 
     def estimate(self, weights: Array) -> None:
-        for i in range(self.size):
-            total = 0.0
-            for stage in range(self.last + 1):
-                total += weights[stage] * self.slopes[stage * self.stride + i]
-            self.errors[i] = self.length * total
+        for i in range(0, self.size, LINE):
+            total = weights[0] * self.slopes[i : i + LINE]
+            for stage in range(1, self.last + 1):
+                slope = self.slopes[stage * self.stride :]
+                total = total + weights[stage] * slope[i : i + LINE]
+            self.errors[i : i + LINE] = self.length * total
 
     def try_explicit(self) -> float:
         """The error of the step, in tolerances. NaN if the equations have no value somewhere in it."""

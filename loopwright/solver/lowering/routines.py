@@ -82,7 +82,7 @@ class Routines:
     # Steps.
 
     def flow(self) -> Routine:
-        return _writing("rates", self.rates.values())
+        return _writing("rates", self.rates.values())._replace(may_fuse=True)
 
     def confine(self) -> Routine:
         return _assigning({leaf: state.bounded(leaf) for leaf, state in self.equations.continuous.items()})
@@ -99,7 +99,8 @@ class Routines:
             time = TIME + length * float(method.nodes[stage]) if stage else TIME
             slopes.append(g.substitute(list(self.rates.values()), states_at(stage) | {TIME: time}))
         ends = states_at(method.last)
-        return _assigning({leaf: state.bounded(ends[leaf]) for leaf, state in self.equations.continuous.items()})
+        bounded = {leaf: state.bounded(ends[leaf]) for leaf, state in self.equations.continuous.items()}
+        return _assigning(bounded)._replace(may_fuse=True)
 
     def tangent(self) -> Routine:
         direction = {leaf: Slot("direction", leaf.attr.offset).read(leaf.shape) for leaf in self.rates}

@@ -19,11 +19,10 @@ from loopwright.solver.kernels.timeline import CLOCK_CELLS, RECORD_MARGIN
 from loopwright.solver.lowering.tasks import NARROW
 from loopwright.solver.names import full_name
 from loopwright.solver.running.linked import Structure
-from loopwright.solver.running.program import EngineName, Options, program_for
+from loopwright.solver.running.program import MAX_IMPLICIT_STATES, EngineName, Options, program_for
 from loopwright.solver.tableaus import tableau
 
 MAX_RECORD_BYTES = 4_000_000_000
-MAX_IMPLICIT_STATES = 5000
 SMALLER_RECORD = "Name the signals with record=[...], or the times with times=[...]."
 
 _FEWEST_STEPS = 50
@@ -129,13 +128,11 @@ class Launch:
                 kernel.full_length, kernel.on_grid = float(step), not self.request.start % step
 
     def _set_control(self, kernel: Hybrid) -> None:
-        span, size = float(self.span) or 1.0, self.program.state_count
+        span = float(self.span) or 1.0
         kernel.rtol, kernel.atol = self.settings.rtol, self.settings.atol
         kernel.longest = float(self.settings.step or self.request.period or span / _FEWEST_STEPS)
         kernel.proposal = kernel.stretch = kernel.longest * 1e-3
         kernel.row_gap = kernel.bend_gap = span / _FEWEST_ROWS
-        if self.settings.solver == "auto" and 0 < size <= MAX_IMPLICIT_STATES:
-            kernel.implicit_cost = 10 + 20 * size**2 / self.program.work
 
 
 def launch_for(structure: Structure, request: Request) -> Launch:

@@ -31,7 +31,9 @@ from loopwright.solver.tableaus import Tableau, tableau
 
 EngineName = Literal["native", "numpy"]
 
-_MOST_FUSED = 150
+MAX_IMPLICIT_STATES = 5000
+
+_MOST_FUSED = 400
 """Past this many operations, a copy of the derivatives for each stage costs more to compile than it saves."""
 
 _PER_STATE = "origin rates spare ending penultimate errors direction newton_pivots known"
@@ -196,6 +198,8 @@ class Program:
         use_method(kernel, self.method)
         if isinstance(kernel, Hybrid):
             self._describe_guards(kernel)
+            if self.options.solver == "auto" and 0 < self.state_count <= MAX_IMPLICIT_STATES:
+                kernel.implicit_cost = 10 + 20 * self.state_count**2 / self.work
         else:
             kernel.is_fused, kernel.is_staged = "whole_step" in self.table, "flow" in self.table
             kernel.may_halt = "halt" in self.table
@@ -233,7 +237,7 @@ def use_method(kernel: Grid | Hybrid, method: Tableau) -> None:
         kernel.error_weights[: method.last + 1] = method.error_weights
         kernel.coarse_weights[: method.last + 1] = method.coarse_weights
         kernel.is_implicit, kernel.jacobian_is_good, kernel.has_slope = method.is_implicit, False, False
-        kernel.exponent, kernel.rows_per_step = -1 / (method.error_order or 1), method.order
+        kernel.exponent, kernel.rows_per_step = -1 / (method.error_order or 1), method.order**2 // 8
 
 
 def _each(names: str, size: int) -> dict[str, int]:

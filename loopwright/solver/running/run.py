@@ -36,7 +36,7 @@ _LONG_STRETCH, _HOPELESS = 200_000, 1_000_000_000
 """In steps."""
 _FIRST_CAPACITY = 64
 _OPTIONAL = """clock_count remembers may_halt delay_count switch_count event_count guards_move may_slide is_implicit
-    follows_bends"""
+    implicit_cost follows_bends"""
 
 _active: dict[int, "Run"] = {}
 _MAKE_ROOM = Callback(lambda address: _active[address].make_room())

@@ -21,8 +21,8 @@ from loopwright.solver.snapshots import Snapshot
 from loopwright.solver.sweeping.groups import Group, Indices
 from loopwright.solver.sweeping.threads import share
 
-_LANES, _MOST_LANES = 32, 64
-"""Enough independent work to fill a processor's pipelines, and about the most that its registers hold."""
+_MOST_LANES = 128
+"""Enough to make the time loop's own work negligible, and few enough to stay in the nearest cache."""
 _FEWEST_SIDE_BY_SIDE = 4
 
 
@@ -70,8 +70,8 @@ class Batch:
             or any(varies[cells(leaf)].any() for leaf in launch.program.plan_inputs)
         ):
             return launch
-        each = padded(ceil(len(group.rows) / workers))
-        return launch_for(launch.structure, launch.request._replace(lanes=each if each <= _MOST_LANES else _LANES))
+        jobs = workers * ceil(len(group.rows) / workers / _MOST_LANES)
+        return launch_for(launch.structure, launch.request._replace(lanes=padded(ceil(len(group.rows) / jobs))))
 
     def _blank(self, launch: Launch) -> Outcome:
         program, count = launch.program, len(self.group.rows)
