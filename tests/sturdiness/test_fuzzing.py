@@ -30,14 +30,18 @@ ODD_VALUES = [
 ]
 
 
-def tried(make):
-    """Build a diagram, run it briefly, and look at the result."""
+def tried(make, solver="rk4"):
+    """Build a diagram, run it briefly unless it asks for very many hits, and look at the result."""
     with suppress(lw.LoopwrightError):
         diagram = make()
         to_data(diagram)
         if all(rate.period > 1e-5 for rate in link(diagram).rates):
-            result = lw.simulate(diagram, stop=0.1, solver="rk4", step=0.05)
+            result = lw.simulate(diagram, stop=0.1, solver=solver, step=0.05)
             assert all(len(result[name]) == len(result.t) for name in result)
+
+
+def solver_for(seed):
+    return ["rk4", "auto", "stiff"][seed % 3]
 
 
 # Files.
@@ -94,7 +98,7 @@ def mutant_file(seed):
 def test_damaged_file(seed, tmp_path):
     path = tmp_path / "mutant.json"
     path.write_bytes(mutant_file(seed))
-    tried(lambda: lw.load(path))
+    tried(lambda: lw.load(path), solver_for(seed))
 
 
 # Equations.
@@ -156,7 +160,7 @@ def role_for(seed):
 
 @pytest.mark.parametrize("seed", seeds(100))
 def test_random_equation(seed):
-    tried(lambda: with_equation(mutant_equation(seed), role_for(seed)))
+    tried(lambda: with_equation(mutant_equation(seed), role_for(seed)), solver_for(seed))
 
 
 @pytest.mark.parametrize(

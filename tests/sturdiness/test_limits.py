@@ -1,8 +1,11 @@
 """Up to the limits of docs/limits.md all works, and past them comes a refusal that needs little memory."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 from sturdiness import excesses
@@ -42,3 +45,28 @@ def test_the_deepest_equation_works():
     diagram = lw.Diagram()
     diagram.add("it", blocks.Equations(outputs={"y": "t" + " + t" * MAX_DEPTH}))
     assert lw.simulate(diagram, stop=1).final["it"] == MAX_DEPTH + 1
+
+
+@pytest.mark.parametrize(
+    ("row", "constant", "unit"),
+    [
+        ("A diagram, snapshot", "files.MAX_JSON_BYTES", 1e6),
+        ("A CSV data file", "blocks.recordings.MAX_TEXT_BYTES", 1e6),
+        ("An NPZ or MAT", "blocks.recordings.MAX_ARRAY_BYTES", 1e6),
+        ("Subsystems within", "diagrams.subsystem.MAX_NESTING", 1),
+        ("A list with", "blocks.values.MAX_EXPANSION", 1),
+        ("A text equation", "blocks.expressions.MAX_LENGTH", 1),
+        ("Operations within", "blocks.expressions.MAX_DEPTH", 1),
+        ("An array in", "compiler.graph.MAX_ELEMENTS", 1),
+        ("The numbered ports", "blocks.arithmetic.MAX_PORTS", 1),
+        ("The order of a transfer", "blocks.linear.MAX_ORDER", 1),
+        ("The unknowns", "diagrams.linking.MAX_LOOP_UNKNOWNS", 1),
+        ("The record of", "solver.running.launch.MAX_RECORD_BYTES", 1e9),
+        ("The events of", "solver.running.run.MAX_EVENTS", 1),
+        ("The states under", "solver.running.launch.MAX_IMPLICIT_STATES", 1),
+    ],
+)
+def test_the_manual_has_the_limit(row, constant, unit):
+    page = (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8")
+    (stated,) = re.findall(rf"^\| {row}[^|]*\| ([\d,]+)", page, re.MULTILINE)
+    assert int(stated.replace(",", "")) * unit == resolve_name(f"loopwright.{constant}")
