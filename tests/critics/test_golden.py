@@ -19,7 +19,7 @@ def golden_design(vector, case):
     level = np.arange(203) // 40
     r = 1.5 * np.column_stack([np.sin(2 * level + 1), np.cos(3 * level + 2)])
     rows = np.stack([r[1:-1], r[2:]], axis=1)
-    design.replace("reference", blocks.Samples(times=np.arange(len(rows)), values=rows))
+    design.replace("reference", blocks.Samples(times=np.arange(len(rows)), values=rows, sample_time=1))
     if vector == "B":
         design.set("plant.initial", [0.3, -0.2, 0.1])
         for name, wave, outputs in (("controller", np.sin, 2), ("critic", np.cos, 3)):

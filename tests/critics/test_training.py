@@ -129,15 +129,20 @@ def test_moving_reference_is_butterworth_noise_seen_twice():
     assert smooth.std() == pytest.approx(0.75, rel=0.03)
 
 
+def upright_cart_pole(period):
+    """The sampled linearisation, for a total mass of 1.1, and a pole of mass 0.1 and half length 0.5."""
+    weight = 9.8 / (0.5 * (4 / 3 - 0.1 / 1.1))
+    turn = -weight / 9.8 / 1.1
+    a = np.array([[0, 1, 0, 0], [0, 0, -0.05 / 1.1 * weight, 0], [0, 0, 0, 1], [0, 0, weight, 0]])
+    b = np.array([[0], [1 / 1.1 - 0.05 / 1.1 * turn], [0], [turn]])
+    return signal.cont2discrete((a, b, np.eye(4), np.zeros((4, 1))), period)[:2]
+
+
 def test_cart_pole_controller_balances_the_continuous_plant_as_well_as_lqr():
     design = lw.example("cart_pole_critic")
-    learned = library.learned(lw.simulate(design, record=["plant.ongoing"]))["controller"]
+    learned = library.learned(lw.simulate(design, times=[0], record=["plant.x"]))["controller"]
     pole, Q, R = library.CartPole(initial=[0.8, 0, 0.25, 0]), np.diag(design["utility"].Q), design["utility"].R
-    weight = 9.8 / (0.5 * (4 / 3 - 0.1 / 1.1))
-    a = np.array([[0, 1, 0, 0], [0, 0, -0.05 / 1.1 * weight, 0], [0, 0, 0, 1], [0, 0, weight, 0]])
-    turn = -weight / 9.8 / 1.1
-    b = np.array([[0], [1 / 1.1 - 0.05 / 1.1 * turn], [0], [turn]])
-    A, B, *_ = signal.cont2discrete((a, b, np.eye(4), np.zeros((4, 1))), 0.05)
+    A, B = upright_cart_pole(period=0.05)
     P = solve_discrete_are(A, B, Q, R)
     lqr = learned.replace(
         approximator=library.Linear(inputs=4, bias=False, weights=-B.T @ P @ A / (R + B.T @ P @ B)), initial=None
