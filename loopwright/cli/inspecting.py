@@ -11,7 +11,7 @@ from loopwright.diagrams.linking import link
 
 
 def check(source: options.Source, overrides: options.Overrides = None) -> None:
-    """List every problem of a diagram that can be found without a run."""
+    """Find the problems of a diagram without running it."""
     diagram = options.open_diagram(source, overrides)
     system = link(diagram)
     counts = [counted(len(system.flat.parts), "block")]
