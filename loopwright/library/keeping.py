@@ -17,6 +17,8 @@ def learned(result: Result, *, frozen: bool = False, all_states: bool = False) -
 
     Plants and filters start afresh, unless `all_states` is set. With `frozen`, nothing in the diagram learns any more.
     """
+    if not isinstance(result, Result):
+        raise LoopwrightError(f"learned takes the result of one run, from lw.simulate(), not {result!r:.60}.")
     diagram = result.diagram.copy()
     initials = _final_values(diagram, "", result.states, all_states)
     if not initials:
@@ -28,6 +30,8 @@ def learned(result: Result, *, frozen: bool = False, all_states: bool = False) -
 
 def freeze(diagram: Diagram) -> Diagram:
     """A copy of a diagram in which all the Parameters blocks keep their initial values."""
+    if not isinstance(diagram, Diagram):
+        raise LoopwrightError(f"freeze takes a diagram, not {diagram!r:.60}. For a result, use learned(frozen=True).")
     return diagram.with_parameters({f"{path}.frozen": True for path in _freezable(diagram)})
 
 

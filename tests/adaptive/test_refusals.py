@@ -88,6 +88,17 @@ def test_a_leak_without_the_parameters():
         wired(GradientLaw(sigma=0.1), 1.0, 1.0).check()
 
 
+def test_a_polynomial_can_take_the_place_of_an_examples_bandwidth():
+    loop, changes = lw.example("wing_rock_indirect"), {"controller.polynomial": [1, 20, 100]}
+    with pytest.raises(lw.DiagramError, match="set it to None"):
+        loop.with_parameters(changes)
+    rolls = [
+        lw.simulate(loop, stop=1, parameters=given).final["plant.y"]
+        for given in ({}, changes | {"controller.bandwidth": None})
+    ]
+    assert rolls[0] == pytest.approx(rolls[1], rel=1e-6)
+
+
 def test_an_override_is_checked_like_a_constructor():
     with pytest.raises(lw.DiagramError, match=r"'controller'.*one side of zero"):
         lw.example("wing_rock_indirect").set("controller.gain_bounds", [-10, 40])

@@ -158,6 +158,12 @@ def test_scaling_makes_a_fit_independent_of_units():
     assert np.mean((fits[1] - Y) ** 2) < 0.05
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_levenberg_marquardt_does_not_depend_on_the_unit_of_y(unit):
+    plain, scaled = (fit(ELEVEN_RULES, X, k * Y, iterations=10).predict(X) / k for k in (1, unit))
+    assert_allclose(scaled, plain, atol=1e-8)
+
+
 def test_scaling_leaves_sets_where_they_were_laid():
     plain, scaled = (fit(ELEVEN_RULES, X + 1, Y, "least_squares", scale=scale) for scale in (False, True))
     assert_allclose(scaled.predict(X), plain.predict(X), atol=1e-6)
@@ -179,7 +185,7 @@ def test_the_short_form_drops_into_a_diagram():
         ({"y": np.where(X[17] == X, np.nan, Y)}, "Row 17 of 'y'"),
         ({"x": np.where(X[3] == X, np.inf, X)}, "Row 3 of 'x'"),
         ({"y": Y[1:]}, r"\(121,\) and 'y' has shape \(120,\)"),
-        ({"x": np.zeros((121, 2))}, r"shape \(121, 2\)"),
+        ({"x": np.zeros((121, 2))}, r"shape \(121, 2\).*change the approximator's 'inputs'"),
         ({"x": [], "y": []}, "at least one"),
         ({"x": ["a"] * 121}, "real numbers"),
         ({"weights": X}, "Row 0 of 'weights'"),

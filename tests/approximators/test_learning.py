@@ -215,6 +215,8 @@ def test_a_frozen_diagram_keeps_what_was_learned_in_a_file(tmp_path):
         (lambda: taught(Linear(), X, np.ones((121, 2))), "needs a row of phi"),
         (lambda: taught(Linear(), np.ones((121, 2)), Y), "1 input"),
         (lambda: taught(Linear(), X, Y, lower=1), "within its bounds"),
+        (lambda: library.learned(lw.Diagram()), "takes the result of one run"),
+        (lambda: library.freeze(Linear()), "takes a diagram"),
         (lambda: fed(Parameters(), increment=[1]).check(), "sample_time"),
     ],
 )

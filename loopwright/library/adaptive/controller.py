@@ -40,7 +40,7 @@ class AdaptiveController(Composite, abstract=True):
     sign: Literal[-1, 1] | None = Field(None, description="The sign of the input gain, as a check on its bounds.")
     gain_approximator: Approximator | None = Field(None, description="A function of x for a gain that varies.")
 
-    bandwidth: PositiveFloat = Field(5.0, description="How fast the error dies away on the surface, in 1/s.")
+    bandwidth: PositiveFloat | None = Field(5.0, description="How fast the error dies away on the surface, in 1/s.")
     polynomial: Vector | None = Field(None, description="The surface's coefficients, in place of `bandwidth`.")
     decay: PositiveFloat = Field(2.0, description="How fast the surface is approached, in 1/s.")
 
@@ -76,7 +76,8 @@ class AdaptiveController(Composite, abstract=True):
         inside = Diagram()
         signals = inside.add("reference", Inport(default=0.0)), inside.add("measured", Inport())
         inside.add("x", Inport())
-        surface = TrackingSurface(bandwidth=self.bandwidth, polynomial=self.polynomial, decay=self.decay)
+        shape = {"bandwidth": self.bandwidth} if self.polynomial is None else {"polynomial": self.polynomial}
+        surface = TrackingSurface(decay=self.decay, **shape)
         tracking = signals >> inside.add("tracking", surface)
         main = self.main_term(inside)
         terms = [main, self._sliding_term(inside, main)]
@@ -181,8 +182,8 @@ class AdaptiveController(Composite, abstract=True):
             raise ValueError(f"'sign' is {self.sign}, but 'gain_bounds' is {self.gain_bounds}. Give both the true sign")
         if self.bounding is not None and self.drift_bound is None:
             raise ValueError("'bounding' needs 'drift_bound', a number or an equation such as \"2 + abs(x[0])\"")
-        if self.polynomial is not None and "bandwidth" in self.model_fields_set:
-            raise ValueError("give 'polynomial' or 'bandwidth', but not both")
         self.open()  # The blocks inside refuse their own parameters now, at the line that gave them.
+        if self.polynomial is not None and self.given().get("bandwidth") is not None:
+            raise ValueError("give 'polynomial' or 'bandwidth', but not both. Leave one out, or set it to None")
         numbers = {name: value for name, value in self if name.endswith("_bound") and isinstance(value, float)}
         return {f"'{name}' must not be negative": value >= 0 for name, value in numbers.items()}

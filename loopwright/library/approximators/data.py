@@ -8,8 +8,8 @@ from loopwright.compiler.graph import Floats
 from loopwright.errors import LoopwrightError
 
 
-def as_rows(data: Any, name: str, width: int) -> Floats:
-    """Finite numbers with `width` columns. A vector is a column, or else a single row."""
+def as_rows(data: Any, name: str, width: int, set_by: str = "") -> Floats:
+    """Finite numbers with `width` columns, as the parameter `set_by` asks. A vector is a column, or else one row."""
     try:
         if np.iscomplexobj(data):
             raise TypeError
@@ -20,7 +20,10 @@ def as_rows(data: Any, name: str, width: int) -> Floats:
     if rows.ndim < 2:
         rows = rows.reshape((-1, 1) if width == 1 else (1, -1))
     if rows.shape[1:] != (width,):
-        raise LoopwrightError(f"'{name}' has shape {shape}, but needs a row for each sample: shape (samples, {width}).")
+        cure = f" For another number of columns, change the approximator's '{set_by}'." if set_by else ""
+        raise LoopwrightError(
+            f"'{name}' has shape {shape}, but needs a row for each sample: shape (samples, {width}).{cure}"
+        )
     if len(bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
         raise LoopwrightError(
             f"Row {bad[0]} of '{name}' is {rows[bad[0]].tolist()!s:.100}. "
@@ -37,7 +40,7 @@ class Samples(NamedTuple):
 
     @staticmethod
     def checked(x: Any, y: Any, inputs: int, outputs: int, prefix: str = "") -> "Samples":
-        samples = Samples(as_rows(x, f"{prefix}x", inputs), as_rows(y, f"{prefix}y", outputs))
+        samples = Samples(as_rows(x, f"{prefix}x", inputs, "inputs"), as_rows(y, f"{prefix}y", outputs, "outputs"))
         if len(samples.x) != len(samples.y) or not len(samples.x):
             raise LoopwrightError(
                 f"'{prefix}x' has shape {np.shape(x)} and '{prefix}y' has shape {np.shape(y)}. "

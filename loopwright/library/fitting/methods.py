@@ -14,7 +14,7 @@ from loopwright.library.fitting.problem import Problem, check_size
 
 _EPSILON = float(np.finfo(float).eps)
 _FIRST_DAMPING = 1e-3
-"""As a share of the largest curvature."""
+"""As a share of the largest curvature in each group."""
 
 
 class Iterate(NamedTuple):
@@ -126,16 +126,20 @@ class LevenbergMarquardt(GaussNewton):
     @staticmethod
     def _adapting(problem: Problem) -> Iterator[Iterate]:
         theta, cost, relative_damping = problem.start, problem.cost(problem.start), _FIRST_DAMPING
+        scales = np.zeros_like(theta)
         while True:
             slopes, residuals = problem.linearised(theta)
             descent = residuals @ slopes
+            # Groups differ in their units. With a scale for each, the fit depends on none of them.
+            scales = np.maximum(scales, problem.largest_in_group(np.linalg.norm(slopes, axis=0)))
             # A step that counted on moving a parameter through its bound would be spoilt by the projection.
-            free = np.where(descent > 0, theta < problem.upper, theta > problem.lower)
-            curvature, step = (slopes.T @ slopes)[np.ix_(free, free)], np.zeros_like(theta)
+            free = np.where(descent > 0, theta < problem.upper, theta > problem.lower) & (scales > 0)
+            scaled, step = slopes[:, free] / scales[free], np.zeros_like(theta)
+            curvature = scaled.T @ scaled
             while True:
                 if relative_damping > 1 / _EPSILON or not descent[free].any():
                     return
-                step[free] = _damped(curvature, descent[free], relative_damping * curvature.max())
+                step[free] = _damped(curvature, descent[free] / scales[free], relative_damping) / scales[free]
                 trial = problem.projected(theta + step)
                 if (trial_cost := problem.cost(trial)) < cost:
                     break

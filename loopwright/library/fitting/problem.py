@@ -34,6 +34,11 @@ class Problem:
     def projected(self, theta: Floats) -> Floats:
         return np.clip(theta, self.lower, self.upper)
 
+    def largest_in_group(self, values: Floats) -> Floats:
+        """For each parameter, the largest of the values that belong to its group."""
+        largest: Floats = self.model.flatten({name: np.max(v) for name, v in self.model.unflatten(values).items()})
+        return largest
+
     def residuals(self, theta: Floats, samples: Samples) -> Floats:
         if not np.isfinite(theta).all():
             return np.full(samples.y.shape, np.inf)
