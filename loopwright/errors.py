@@ -40,8 +40,11 @@ def suggest(name: object, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt name, or else lists some."""
     known = list(choices)
     folded = {choice.casefold(): choice for choice in known}
-    if nearest := get_close_matches(str(name)[:200].casefold(), folded, n=1):
-        return f"Did you mean '{folded[nearest[0]]}'?"
+    text = str(name)[:200].casefold()
+    if near := get_close_matches(text, folded, n=4, cutoff=0.6 if len(text) > 2 else 0.5):
+        # Swapped letters are the likeliest slip.
+        nearest = next((choice for choice in near if sorted(choice) == sorted(text)), near[0])
+        return f"Did you mean '{folded[nearest]}'?"
     if not known:
         return "There are none."
     return f"Choose from: {', '.join(known[:12])}{', ...' if len(known) > 12 else '.'}"
