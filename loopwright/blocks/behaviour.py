@@ -1,6 +1,6 @@
 """One block's equations as graphs, traced for given shapes of its inputs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from math import inf, prod
 from typing import Any, NamedTuple
@@ -53,8 +53,8 @@ class Behaviour:
     """The parameters whose values decided the shape of the graphs."""
     flexible: set[str] = field(default_factory=set)
     """The states that may take any shape."""
-    idle_output: Node = g.ZERO
-    """What a sampled block without states outputs before its first hit."""
+    idle_outputs: dict[str, Node] = field(default_factory=dict)
+    """What a sampled block without states outputs before its first hit, where that is not zero."""
     failure: str | None = None
     recipe: "Recipe | None" = None
 
@@ -89,7 +89,7 @@ def _outcome(behaviour: Behaviour) -> tuple[Any, ...]:
         [(name, *vars(state).values()) for name, state in behaviour.states.items()],
         [(event.when, event.direction, event.set, event.stop) for event in behaviour.events],
         [*behaviour.inputs.values(), *behaviour.outputs.items(), *behaviour.requirements.items()],
-        [*behaviour.delays, *behaviour.parameters, behaviour.idle_output, set(behaviour.flexible)],
+        [*behaviour.delays, *behaviour.parameters, *behaviour.idle_outputs.items(), set(behaviour.flexible)],
     )
 
 
@@ -126,6 +126,9 @@ def trace_block(
     tokens = known.set(parameters), run.context.set(context)
     try:
         _Tracing(map_numbers(block, stand_in), behaviour, arriving).run(wanted)
+        watched = [*(delay.output for delay in context.delays.values()), *(event.when for event in behaviour.events)]
+        if not all(node.size for node in watched):
+            raise TraceError("an event or a delay has no elements. Give it a signal that is not empty.")
     except (TraceError, ValueError, TypeError) as error:
         behaviour.failure = str(error)
     finally:
@@ -163,6 +166,7 @@ class _Tracing:
             if not (grown := self.equations(inputs)):
                 break
             shapes |= grown
+        self.note_idle_outputs()
         self.note_requirements()
 
     # Shapes.
@@ -208,7 +212,6 @@ class _Tracing:
         if given is None:
             return values
         if not values:
-            self.behaviour.idle_output = g.ZERO if isinstance(given, dict) else lift(given)
             return values
         if isinstance(given, dict):
             for name in given.keys() - values.keys():
@@ -235,6 +238,14 @@ class _Tracing:
             )
             if port.output:
                 self.behaviour.outputs[name] = state.leaf
+
+    def note_idle_outputs(self) -> None:
+        given, outputs = self.block.initial, self.behaviour.outputs
+        if given is None or self.states:
+            return
+        for name, value in (given if isinstance(given, dict) else dict.fromkeys(outputs, given)).items():
+            _check_names({name: value}, outputs, "'initial'", "an output")
+            self.behaviour.idle_outputs[name] = _fitted(value, outputs[name].shape, f"'initial' for '{name}'")
 
     def note_requirements(self) -> None:
         for block in _with_nested(self.block):
@@ -289,7 +300,7 @@ class _Tracing:
         return values
 
 
-def _check_names(values: Mapping[str, Any], names: Mapping[str, Port], source: str, noun: str) -> None:
+def _check_names(values: Mapping[str, Any], names: Collection[str], source: str, noun: str) -> None:
     for name in values:
         if name not in names:
             raise TraceError(f"{source} names '{name}', which is not {noun} of the block. {suggest(name, names)}")

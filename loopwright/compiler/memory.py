@@ -20,6 +20,8 @@ LINE = 8
 PARAMETERS = "parameters"
 """The buffer that does not change during a run. Work that depends on it alone is done once."""
 
+NOTHING = slice(0, 0)
+
 
 class Slot(NamedTuple):
     """A place in a named buffer."""
@@ -55,7 +57,7 @@ class Buffer(NamedTuple):
 
 @dataclass
 class Layout:
-    """Where each buffer lies. With several `lanes`, each element of a buffer holds one value for each of as many runs."""
+    """Where each buffer lies. With several `lanes`, each element of a buffer holds a value for each run."""
 
     lanes: int = 1
     size: int = 0
@@ -112,11 +114,11 @@ def address_of(array: Floats) -> int:
     return int(array.__array_interface__["data"][0])
 
 
-def aligned_copy(image: Floats) -> tuple[Floats, int]:
-    """A copy that starts on a cache line, and its address."""
+def aligned_copy(image: Floats, skipped: slice = NOTHING) -> tuple[Floats, int]:
+    """A copy that starts on a cache line, and its address. The `skipped` cells are left undefined."""
     block = np.empty(image.size + LINE)
     address = address_of(block)
     skip = -address % (8 * LINE)
     memory = block[skip // 8 : skip // 8 + image.size]
-    memory[:] = image
+    memory[: skipped.start], memory[skipped.stop :] = image[: skipped.start], image[skipped.stop :]
     return memory, address + skip

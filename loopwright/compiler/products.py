@@ -1,4 +1,4 @@
-"""How NumPy's linear algebra is traced. Every contraction is a broadcast product and a sum, which fuse into one loop."""
+"""How NumPy's linear algebra is traced. Every contraction is a broadcast product and a sum, fused in one loop."""
 
 from string import ascii_letters
 from typing import Any

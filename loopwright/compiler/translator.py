@@ -1,9 +1,10 @@
 """Translating a kernel's methods from Python to LLVM IR.
 
 A method may use ints, floats, bools and arrays; arithmetic, comparisons and logic; `if`, `while` and `for` over a
-`range`; constants of its module; other methods and annotated functions; `abs`, `min`, `max`, `int`, `float`, `bool` and
-`math`'s `floor`, `sqrt`, `isnan` and `isfinite`. `a[i:]` is an array that starts later, and `a[i : i + LINE]` is a vector.
-A variable keeps the type of its first value. Nothing checks an index, and `//` and `%` want positive numbers.
+`range`; constants of its module; other methods and annotated functions; `abs`, `min`, `max`, `int`, `float`, `bool`;
+and `math`'s `floor`, `sqrt`, `isnan` and `isfinite`. `a[i:]` is an array that starts later, and `a[i : i + LINE]` is a
+vector. A variable keeps the type of its first value. Nothing checks an index, and `//` and `%` want
+positive numbers.
 """
 
 import ast

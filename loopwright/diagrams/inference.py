@@ -41,6 +41,7 @@ class _Inference:
     def __init__(self, flat: Flat) -> None:
         self.flat = flat
         self.behaviours: dict[str, Behaviour] = {}
+        self.growing: set[str] = set()
         self.shapes: dict[End, Shape] = {}
         self.wanted: defaultdict[str, dict[str, Shape]] = defaultdict(dict)
         self.sources: defaultdict[str, dict[str, list[End]]] = defaultdict(dict)
@@ -60,9 +61,7 @@ class _Inference:
                 queued.remove(path := queue.popleft())
                 visits[path] += 1
                 if visits[path] > _MOST_RETRACES + 2 * len(self.sources[path]):
-                    self.behaviours[
-                        path
-                    ].failure = "its signal grows on every pass round a loop. Fix a shape in the loop."
+                    self.growing.add(path)
                     continue
                 stale = [
                     reader
@@ -98,25 +97,27 @@ class _Inference:
         return stale
 
     def ask_states_for_shapes(self) -> list[str]:
-        """Give a scalar state that could have any shape the one that its reader declares. Returns the blocks affected."""
+        """Give a scalar state that could have any shape the one that its reader declares, and return its block."""
         affected = []
         for path, behaviour in self.behaviours.items():
             for port, node in behaviour.inputs.items():
                 for source in self.sources[path].get(port, []) if node.shape else []:
-                    owner, state = origin(self.flat, self.behaviours, source)[-1]
-                    found = self.behaviours.get(owner)
-                    for name in found.flexible - self.wanted[owner].keys() if found else ():
-                        if (
-                            found
-                            and self.shapes.get(source) == ()
-                            and found.outputs.get(state) is found.states[name].leaf
-                        ):
-                            self.wanted[owner][name] = node.shape
-                            affected.append(owner)
+                    affected += self.ask_state(source, node.shape) if self.shapes.get(source) == () else []
         return list(dict.fromkeys(affected))
+
+    def ask_state(self, source: End, shape: Shape) -> list[str]:
+        owner, port = origin(self.flat, self.behaviours, source)[-1]
+        found = self.behaviours.get(owner, Behaviour())
+        for name in found.flexible - self.wanted[owner].keys():
+            if found.outputs.get(port) is found.states[name].leaf:
+                self.wanted[owner][name] = shape
+                return [owner]
+        return []
 
     def problems(self) -> list[str]:
         """What is wrong, leaving out failures that only follow from another's."""
+        if self.growing:
+            return [f"'{min(self.growing)}': its signal grows on every pass round a loop. Fix a shape in the loop."]
         certain, doubtful = [], []
         for path, behaviour in self.behaviours.items():
             wired = self.sources[path]
@@ -140,7 +141,8 @@ class _Inference:
         port, traced = behaviour.ports[end.port], behaviour.inputs[end.port].shape
         expected = traced if port.shape is None or len(port.shape) == len(traced) else port.shape
         return [
-            f"'{self.flat.shown(end)}' takes {_described(expected)}, but '{source}' gives {_described(self.shapes[source])}."
+            f"'{self.flat.shown(end)}' takes {_described(expected)}, "
+            f"but '{self.flat.shown(source)}' gives {_described(self.shapes[source])}."
             for source in self.sources[end.block].get(end.port, [])
             if self.shapes.get(source, expected) != expected
         ]

@@ -181,9 +181,9 @@ class _Linker:
         system.requirements += [
             Requirement(path, need, self.resolved(path, holds)) for need, holds in behaviour.requirements.items()
         ]
-        for port, node in behaviour.outputs.items():
+        for port in behaviour.outputs:
             if (hold := self.holds.get(End(path, port))) and system.rates[hold.clock].offset:
-                system.idle[hold.leaf] = self.resolved(path, _before_first_hit(behaviour, node))
+                system.idle[hold.leaf] = self.resolved(path, _before_first_hit(behaviour, port))
 
     # Algebraic loops.
 
@@ -238,10 +238,11 @@ def _divided(vector: Node, like: list[Node]) -> list[Node]:
     return [g.stretch(vector, sum(node.size for node in like[:i]), node.shape) for i, node in enumerate(like)]
 
 
-def _before_first_hit(behaviour: Behaviour, output: Node) -> Node:
+def _before_first_hit(behaviour: Behaviour, port: str) -> Node:
     """An output that shows states shows their initial values. Any other is `initial`, or 0."""
+    output = behaviour.outputs[port]
     initials = {state.leaf: state.initial for state in behaviour.states.values()}
     used = set(g.leaves([output])) - behaviour.parameters.keys()
     if used and used <= initials.keys():
         return g.substitute([output], initials)[0]
-    return g.broadcast(behaviour.idle_output, output.shape)
+    return g.broadcast(behaviour.idle_outputs.get(port, g.ZERO), output.shape)

@@ -12,6 +12,7 @@ from loopwright.compiler.graph import Floats
 from loopwright.diagrams.diagram import Diagram
 from loopwright.diagrams.settings import Settings, SolverName
 from loopwright.errors import LoopwrightError, SimulationError
+from loopwright.solver.kernels.timeline import BAD_VALUE
 from loopwright.solver.names import Names, listed
 from loopwright.solver.progress import Progress
 from loopwright.solver.results import Result
@@ -19,7 +20,7 @@ from loopwright.solver.running.blame import find_fault
 from loopwright.solver.running.launch import Launch, Request, check_within, checked_times, launch_for
 from loopwright.solver.running.linked import Linked, linked
 from loopwright.solver.running.program import EngineName
-from loopwright.solver.running.run import Run, Watcher
+from loopwright.solver.running.run import Numbers, Run, Watcher
 from loopwright.solver.snapshots import Snapshot, restore
 
 
@@ -51,7 +52,7 @@ def simulate(
     if wanted is not None:
         check_within(wanted, launch)
     with closing(Progress("Simulating", float(launch.settings.stop))) as progress:
-        run = complete(launch, with_seed(model, launch.settings.seed), wanted, resume, progress)
+        run = complete(launch, Numbers(model.numbers, launch.settings.seed), wanted, resume, progress)
     if run.has_failed:
         raise failure(model, run)
     return Result(model, run)
@@ -85,14 +86,8 @@ def _remembered(settings: Settings, *changes: tuple[str, Any]) -> Settings:
     return settings.updated(dict(changes))
 
 
-def with_seed(model: Linked, seed: int) -> Floats:
-    numbers = model.numbers.copy()
-    numbers[0] = seed
-    return numbers
-
-
 def complete(
-    launch: Launch, numbers: Floats, times: Floats | None, resume: Snapshot | None, watcher: Watcher | None
+    launch: Launch, numbers: Numbers, times: Floats | None, resume: Snapshot | None, watcher: Watcher | None
 ) -> Run:
     """A run that has ended, well or not."""
     run = begin(launch, numbers, times, resume)
@@ -106,7 +101,7 @@ def complete(
     return run
 
 
-def begin(launch: Launch, numbers: Floats, times: Floats | None, resume: Snapshot | None) -> Run:
+def begin(launch: Launch, numbers: Numbers, times: Floats | None, resume: Snapshot | None) -> Run:
     run = Run(launch, numbers, times)
     if resume:
         restore(run, resume)
@@ -115,6 +110,7 @@ def begin(launch: Launch, numbers: Floats, times: Floats | None, resume: Snapsho
 
 def failure(model: Linked, run: Run) -> SimulationError:
     block, message = find_fault(run)
-    error = SimulationError(f"At t = {run.kernel.now:.9g}, {message}", float(run.kernel.now), block, Result(model, run))
+    time = float(run.kernel.time if run.status == BAD_VALUE else run.kernel.now)
+    error = SimulationError(f"At t = {time:.9g}, {message}", time, block, Result(model, run))
     error.__cause__ = run.raised.error if run.raised else None
     return error

@@ -18,6 +18,9 @@ from loopwright.solver.running.run import Run
 
 FORMAT = "loopwright-snapshot/1"
 
+_STRETCH = "(stretch)"
+"""Among the events: how far apart they were being probed, which decides the last bits of their times."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
@@ -75,6 +78,7 @@ def take(run: Run, seed: int, after_hits: bool) -> Snapshot:
     events = {}
     if isinstance(kernel, Hybrid) and kernel.is_armed:
         events = {name: np.stack([kernel.sides[at], kernel.slack[at]]) for name, at in _events(run).items()}
+        events |= {_STRETCH: np.asarray(kernel.stretch)} if events else {}
     past = run.past().copy() if run.program.delay_count else np.zeros(0)
     after_hits = after_hits and run.before_last_hits is None
     return Snapshot(float(kernel.now), seed, after_hits, states, held, events, _delays(run), past)
@@ -89,7 +93,7 @@ def restore(run: Run, snapshot: Snapshot) -> None:
         return
     kernel.slack[: kernel.switch_count] = CLOSE * kernel.atol  # So that sliding takes up again at once.
     if snapshot.events:
-        kernel.is_armed = True
+        kernel.is_armed, kernel.stretch = True, float(_fitting(snapshot.events, _STRETCH, ()))
         for name, at in _events(run).items():
             kernel.sides[at], kernel.slack[at] = _fitting(snapshot.events, name, (2, at.stop - at.start))
     if run.program.delay_count:

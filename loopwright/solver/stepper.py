@@ -19,8 +19,8 @@ from loopwright.solver.results import present, stopper
 from loopwright.solver.running.launch import launch_for
 from loopwright.solver.running.linked import Linked, linked
 from loopwright.solver.running.program import EngineName
-from loopwright.solver.running.run import Run
-from loopwright.solver.simulation import begin, failure, request_for, with_seed
+from loopwright.solver.running.run import Numbers, Run
+from loopwright.solver.simulation import begin, failure, request_for
 
 _NO_TIMES = np.zeros(0)
 
@@ -59,7 +59,7 @@ class Stepper:
     def reset(self, seed: int | None = None) -> None:
         """Go back to the start, with another seed if one is given."""
         self._seed = self._launch.settings.updated({} if seed is None else {"seed": seed}).seed
-        self._run = begin(self._launch, with_seed(self._model, self._seed), _NO_TIMES, self._resume)
+        self._run = begin(self._launch, Numbers(self._model.numbers, self._seed), _NO_TIMES, self._resume)
         self._inputs = {name: self._run.value(leaf).copy() for name, leaf in self._launch.system.inputs.items()}
         self._steps, self._trial = 0, None
         self._trial: Run | None

@@ -23,7 +23,8 @@ from loopwright.solver.results import Values
 from loopwright.solver.running.launch import Launch, Request, check_size, check_within, checked_times, launch_for
 from loopwright.solver.running.linked import Linked, kept_copy
 from loopwright.solver.running.program import EngineName
-from loopwright.solver.simulation import complete, request_for, simulate, with_seed
+from loopwright.solver.running.run import Numbers
+from loopwright.solver.simulation import complete, request_for, simulate
 from loopwright.solver.snapshots import Snapshot
 from loopwright.solver.sweeping.batches import Batch, Outcome
 from loopwright.solver.sweeping.groups import Columns, grouped, overrides
@@ -251,7 +252,9 @@ def _default_times(model: Linked, launch: Launch, resume: Snapshot | None) -> Fl
         return np.linspace(float(start), float(stop), _DEFAULT_INTERVALS + 1)
     check_size(launch.rows * len(rates))
     if program.routines.jumps.size and not program.is_hybrid:
-        pilot = complete(launch.changed(every_step=True), with_seed(model, launch.settings.seed), None, resume, None)
+        pilot = complete(
+            launch.changed(every_step=True), Numbers(model.numbers, launch.settings.seed), None, resume, None
+        )
         if not pilot.has_failed:
             return pilot.kernel.times[: pilot.kernel.rows].copy()
     ticks: list[Any] = [[float(start), float(stop)]]

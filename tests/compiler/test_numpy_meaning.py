@@ -28,7 +28,8 @@ AWKWARD = np.array(
 )
 UNARY = (
     "negative sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh "
-    "arccosh arctanh absolute sign floor ceil trunc rint round square reciprocal deg2rad isnan isinf isfinite logical_not"
+    "arccosh arctanh absolute sign floor ceil trunc rint round square reciprocal deg2rad isnan isinf isfinite "
+    "logical_not"
 )
 BINARY = (
     "add subtract multiply divide power hypot arctan2 maximum minimum fmax fmin less less_equal greater greater_equal "

@@ -198,3 +198,11 @@ def test_bang_bang_control_is_right_up_to_the_origin_where_it_cannot_slide():
 def test_chatter_that_cannot_be_located_fails_promptly_with_the_cure():
     with pytest.raises(lw.SimulationError, match="boundary layer"):
         lw.simulate(ode(x=([1, 2], "[0.3, 0.1] - x / sqrt(sum(x * x))")), 100, times=[])
+
+
+def test_a_disabled_subsystem_holds_the_value_that_it_had_reached():
+    inside = wired(
+        ["one i", "i y"], on=blocks.Enable(), one=blocks.Constant(), i=blocks.Integrator(), y=blocks.Outport()
+    )
+    result = lw.simulate(wired(["wave s.on"], wave=blocks.Sine(omega=np.pi), s=inside), 5.5)
+    assert result.final["s.y"] == pytest.approx(3, abs=1e-9)

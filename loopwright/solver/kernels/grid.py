@@ -29,7 +29,7 @@ class Grid(RungeKutta):
             self.disturbed = False
             self.plan()
         if self.remembers and (jumps or hits):
-            return self.update_memories()
+            return self.update_memories(self.remember)
         if self.may_halt and (jumps or hits) and self.halt():
             self.stop, self.is_halted = self.now, True
         return True
@@ -47,7 +47,7 @@ class Grid(RungeKutta):
         self.now = end
         if self.remembers:
             self.look(end, BEFORE)
-            return self.update_memories()
+            return self.update_memories(self.follow)
         return True
 
     def record_aside(self, time: float) -> bool:

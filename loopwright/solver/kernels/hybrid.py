@@ -73,7 +73,7 @@ class Hybrid(Implicit):
             return False
         if self.clock_count and hits and not (self.hit() and self.react()):
             return False
-        if self.remembers and not (self.update_memories() and self.react()):
+        if self.remembers and not (self.update_memories(self.remember) and self.react()):
             return False
         if not self.is_armed:
             self.is_armed = True
@@ -204,7 +204,10 @@ class Hybrid(Implicit):
             return self.fail(BAD_VALUE)
         if self.delay_count and self.next_echo(self.early) <= end + MARGIN * end:
             self.disturbed = True
-        return self.update_memories() if self.remembers else True
+        if self.remembers:
+            # A relay must have turned before its switch is judged, or it would slide.
+            return self.update_memories(self.follow) and (not self.has_crossed or self.update_memories(self.remember))
+        return True
 
     def reconsider_method(self, limit: float) -> None:
         if self.is_implicit:

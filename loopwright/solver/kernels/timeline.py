@@ -59,6 +59,8 @@ class Timeline(Kernel):
     replans: bool
     """Whether the times of jumps depend on what hits and events change."""
     remember: Call
+    follow: Call
+    """These update the memories: at an instant, and at the end of a step, before its switches have turned."""
     remembers: bool
 
     observe: Call
@@ -137,8 +139,8 @@ class Timeline(Kernel):
         self.next_hit = soonest
         return True
 
-    def update_memories(self) -> bool:
-        return self.perform(self.remember, self.held, self.kept_size) or self.fail(BAD_VALUE)
+    def update_memories(self, routine: Call) -> bool:
+        return self.perform(routine, self.held, self.kept_size) or self.fail(BAD_VALUE)
 
     def record_present(self) -> bool:
         if self.every_step:

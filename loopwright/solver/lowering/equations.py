@@ -84,9 +84,7 @@ class Equations:
     def _bounded_rate(self, leaf: Node) -> Node:
         state = self.continuous[leaf]
         (rate,) = self._guarded(leaf, lambda: [self.plain(state.derivative or g.ZERO)])
-        for room, inward in room_to_bounds(state):
-            rate = g.where(g.apply("logical_and", room <= 0, inward * rate < 0), 0, rate)
-        return rate
+        return projected(state, rate)
 
     def _guarded(self, leaf: Node, compute: Callable[[], list[Node]]) -> list[Node]:
         if leaf in self._differentiating:
@@ -109,6 +107,13 @@ def _ratio_first(product: Node, magnitude: Node) -> Node | None:
     if product.op == "multiply" and signed in product.args:
         return product.args[product.args[0] is signed] * (signed / magnitude)
     return None
+
+
+def projected(state: Variable, rate: Node) -> Node:
+    """A state's rate, but zero where it would lead out of the bounds."""
+    for room, inward in room_to_bounds(state):
+        rate = g.where(g.apply("logical_and", room <= 0, inward * rate < 0), 0, rate)
+    return rate
 
 
 def room_to_bounds(state: Variable) -> list[tuple[Node, float]]:

@@ -15,7 +15,7 @@ from loopwright.diagrams.system import System
 from loopwright.solver.kernels.switching import EITHER, FALLING, FENCE, RISING, STOP
 from loopwright.solver.lowering.equations import Equations
 from loopwright.solver.lowering.jumps import Jumps
-from loopwright.solver.lowering.switches import Switches
+from loopwright.solver.lowering.switches import Form, Switches
 from loopwright.solver.tableaus import Tableau
 
 _DIRECTIONS = {"rising": RISING, "falling": FALLING, "either": EITHER}
@@ -61,8 +61,8 @@ class Routines:
         values = tuple(map(self.instant, signals))
         return Routine(((Slot("observed"), g.concat(values)),), values)
 
-    def remember(self) -> Routine:
-        return _assigning({leaf: self.instant(new) for leaf, new in self.equations.memories.items()})
+    def remember(self, form: Form) -> Routine:
+        return _assigning({leaf: form(new) for leaf, new in self.equations.memories.items()})
 
     def reset(self) -> Routine:
         values: dict[Node, Node] = {}

@@ -13,7 +13,7 @@ from loopwright.compiler.memory import Routine, Slot
 from loopwright.compiler.scalars import elements_of
 from loopwright.solver.kernels.switching import JUMP, KINK, LATCH
 from loopwright.solver.lowering.choices import KINKS, Choice, Staircase, choice, is_choice
-from loopwright.solver.lowering.equations import Equations, room_to_bounds
+from loopwright.solver.lowering.equations import Equations, projected, room_to_bounds
 from loopwright.solver.lowering.jumps import Jumps, Motion
 
 EDGES = "edges"
@@ -135,6 +135,8 @@ class Switches:
 
     def latched(self, leaf: Node, rate: Node) -> Node:
         """A state's rate, which is zero while a bound holds it."""
+        if leaf not in self._latches:
+            return projected(self._equations.continuous[leaf], rate)
         held = rate
         for mode, (room, inward) in self._latches_of(leaf):
             is_pressed = g.apply("logical_and", room <= 0, inward * rate <= 0)
@@ -142,7 +144,7 @@ class Switches:
         return held
 
     def _latches_of(self, leaf: Node) -> Iterable[tuple[Node, tuple[Node, float]]]:
-        return zip(self._latches.get(leaf, ()), room_to_bounds(self._equations.continuous[leaf]), strict=False)
+        return zip(self._latches[leaf], room_to_bounds(self._equations.continuous[leaf]), strict=True)
 
     # Watching them. `form` turns an expression into what a step sees.
 

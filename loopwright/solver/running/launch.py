@@ -190,3 +190,12 @@ def check_size(cells: int) -> None:
             f"The record would take {8 * cells / 1e9:,.1f} GB, over the limit of {MAX_RECORD_BYTES / 1e9:g} GB. "
             + SMALLER_RECORD
         )
+
+
+def allocate(cells: int) -> Any:
+    try:
+        return np.empty(cells)
+    except MemoryError:
+        raise LoopwrightError(
+            f"There is no memory for a record of {8 * cells / 1e9:.2g} GB. {SMALLER_RECORD}"
+        ) from None

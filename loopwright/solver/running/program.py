@@ -99,7 +99,7 @@ class Program:
         routines = self.routines
         table = {"setup": routines.setup(), "plan": routines.jumps.plan(), "observe": routines.observe(self.columns)}
         if self.equations.memories:
-            table["remember"] = routines.remember()
+            table |= {"remember": routines.remember(routines.instant), "follow": routines.remember(routines.stepping)}
         if not self.is_hybrid and self.state_count and _work(routines.flow()) <= _MOST_FUSED:
             table["whole_step"] = routines.whole_step(self.method)
         elif self.is_hybrid or self.state_count:
@@ -181,6 +181,12 @@ class Program:
             | _each(_PER_DELAY, self.delay_count)
             | _each(_FOR_BLENDS, widest if self.jump_count else 0)
         )
+
+    @cached_property
+    def parameter_cells(self) -> slice:
+        """They can hold large tables, which are not copied without need."""
+        start, size, lanes = self.engine.layout.buffers[PARAMETERS]
+        return slice(start, start + size * lanes)
 
     @cached_property
     def image(self) -> Floats:

@@ -5,13 +5,13 @@ from copy import copy
 from functools import lru_cache, partial
 from math import inf
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from loopwright.compiler.externals import Callback, Raised, take_raised
 from loopwright.compiler.graph import Floats, Node
-from loopwright.compiler.memory import PARAMETERS, Layout, Routine, aligned_copy
+from loopwright.compiler.memory import NOTHING, PARAMETERS, Layout, Routine, aligned_copy
 from loopwright.errors import LoopwrightError
 from loopwright.solver.kernels.grid import Grid
 from loopwright.solver.kernels.history import ELEMENT_CELLS, HEAD, START
@@ -19,7 +19,7 @@ from loopwright.solver.kernels.hybrid import Hybrid
 from loopwright.solver.kernels.switching import LOG_CELLS, MOST_SLIDERS
 from loopwright.solver.kernels.timeline import BAD_STEP, BUSY, CRAWLED, DONE, PAUSED, WANTS_CURVATURES, WANTS_IMPLICIT
 from loopwright.solver.running.engines import Entry
-from loopwright.solver.running.launch import MAX_RECORD_BYTES, Launch, check_size
+from loopwright.solver.running.launch import MAX_RECORD_BYTES, Launch, allocate, check_size
 from loopwright.solver.running.linked import cells
 from loopwright.solver.running.program import Program, use_method
 from loopwright.solver.tableaus import tableau
@@ -32,8 +32,10 @@ Watcher = Callable[[float], None]
 _FIRST_WORK = 20_000_000
 _SECONDS_AWAY = 0.05
 """How long machine code should run before Python gets a turn."""
-_LONG_STRETCH, _HOPELESS = 200_000, 1_000_000_000
-"""In steps."""
+_LONG_STRETCH = 50_000_000
+"""The work over which the pace of a run is judged."""
+_HOPELESS = 200_000_000_000
+"""Work that would take hours, in steps that are each cut short."""
 _FIRST_CAPACITY = 64
 _OPTIONAL = """clock_count remembers may_halt delay_count switch_count event_count guards_move may_slide is_implicit
     implicit_cost follows_bends"""
@@ -42,27 +44,35 @@ _active: dict[int, "Run"] = {}
 _MAKE_ROOM = Callback(lambda address: _active[address].make_room())
 
 
+class Numbers(NamedTuple):
+    """With several lanes, each parameter and the seed have a value for each."""
+
+    parameters: Floats
+    seed: Floats | int
+
+
 class Run:
-    def __init__(self, launch: Launch, numbers: Floats, times: Floats | None) -> None:
-        """`numbers` has a row for each parameter, with a column for each lane if there are several."""
+    def __init__(self, launch: Launch, numbers: Numbers, times: Floats | None) -> None:
         self.launch, self.program = launch, launch.program
         self.status, self.raised = BUSY, None
         self.raised: Raised | None
         self.before_last_hits: Floats | None = None
-        """The memory at the stop time, before the hits there."""
+        """The memory at the stop time, before the hits there, without the parameters."""
         self._before_showing: list[Run] = []
         self._milestone = 0, float(launch.request.start), 0.0
         self._budget = _FIRST_WORK // self.program.work + 1
-        self._move_into(launch.image)
+        self._move_into(launch.image, self.program.parameter_cells)
         setup, self._loop = _entries(self.program)
-        self.view(PARAMETERS)[:] = numbers.ravel()
+        parameters = self.view(PARAMETERS)
+        parameters[:] = numbers.parameters.ravel()
+        parameters[: launch.request.lanes] = numbers.seed
         self.program.engine.prepare(self.kernel, self.address)
         setup(self.kernel, self.address)
         self._allocate(times)
 
-    def _move_into(self, image: Floats) -> None:
+    def _move_into(self, image: Floats, skipped: slice = NOTHING) -> None:
         earlier = vars(self).get("kernel")
-        self.memory, self.address = aligned_copy(image)
+        self.memory, self.address = aligned_copy(image, skipped)
         self.kernel: Grid | Hybrid = self.program.kernel_type(self.memory, self.program.engine.interpret)
         if earlier:
             self.kernel.adopt_outside(earlier)
@@ -71,8 +81,8 @@ class Run:
         kernel, program = self.kernel, self.program
         rows, width = self.launch.rows if times is None else len(times), kernel.width
         check_size(rows * (width + 1))
-        kernel.times = np.empty(rows) if times is None else np.concatenate((times, (inf,)))
-        kernel.record, kernel.row_capacity = np.empty(rows * width), rows
+        kernel.times = allocate(rows) if times is None else np.concatenate((times, (inf,)))
+        kernel.record, kernel.row_capacity = allocate(rows * width), rows
         kernel.set_routine("make_room", _MAKE_ROOM.address)
         if isinstance(kernel, Hybrid):
             kernel.log, kernel.log_capacity = np.empty(_FIRST_CAPACITY * LOG_CELLS), _FIRST_CAPACITY
@@ -83,10 +93,10 @@ class Run:
             if program.method.is_implicit:
                 self._change_method(implicit=True)
 
-    def twin(self) -> "Run":
+    def twin(self, skipped: slice = NOTHING) -> "Run":
         """A copy to try an instant on."""
         twin = copy(self)
-        twin._move_into(self.memory)
+        twin._move_into(self.memory, skipped)
         twin._before_showing = []
         return twin
 
@@ -130,17 +140,18 @@ class Run:
         for time in self.launch.last_hits(end):
             if self.go_to(time, watcher) != PAUSED:
                 return
-            self._before_showing.append(self.twin())
+            self._before_showing.append(self.twin(self.program.parameter_cells))
         if self.launch.system.rates:
             if self.go_to(self.kernel.stop, watcher) != PAUSED:
                 return
-            self.before_last_hits = self.memory.copy()
+            self.before_last_hits, _ = aligned_copy(self.memory, self.program.parameter_cells)
         self.go_to(inf, watcher)
 
     def show_unkept(self) -> None:
         """Put the wide outputs that the hits did not keep where they belong, by doing the last hits again."""
         while self._before_showing:
             trial, layout = self._before_showing.pop(0), self.program.engine.layout
+            trial.view(PARAMETERS)[:] = self.view(PARAMETERS)
             trial.kernel.stop, before = trial.kernel.now, trial.view("hits").copy()
             callbacks = [
                 Callback(partial(_interpret, layout, routine, trial.memory)) for routine in self.program.thorough_tasks
@@ -184,11 +195,13 @@ class Run:
     def _is_crawling(self) -> bool:
         """Whether the steps have become far shorter than they were, and so short that the run would never end."""
         kernel, (steps, then, best) = self.kernel, self._milestone
-        if kernel.steps < steps + _LONG_STRETCH or not self.program.method.error_order:
+        stretch = min(max(_LONG_STRETCH // self.program.work, 5_000), 200_000)
+        if kernel.steps < steps + stretch or not self.program.method.error_order:
             return False
         pace = (kernel.now - then) / (kernel.steps - steps)
         self._milestone = kernel.steps, kernel.now, max(best, pace)
-        return bool(pace < best / 100 and min(kernel.stop, kernel.pause_at) - kernel.now > _HOPELESS * pace)
+        remaining = min(kernel.stop, kernel.pause_at) - kernel.now
+        return bool(pace < best / 100 and remaining * self.program.work > _HOPELESS * pace)
 
     def _extend(self, routine: str) -> Any:
         engine = self.program.engine
@@ -260,6 +273,6 @@ def _interpret(layout: Layout, routine: Routine, memory: Floats, address: int) -
 
 
 def _grown(array: Floats, size: int) -> Any:
-    grown = np.empty(size)
+    grown = allocate(size)
     grown[: array.size] = array
     return grown

@@ -1,7 +1,7 @@
 """The runs of one group: side by side in vector lanes where they can be, and one by one where not."""
 
 from contextlib import closing
-from math import ceil
+from math import ceil, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,9 @@ from loopwright.compiler.indexing import Shape
 from loopwright.compiler.memory import padded
 from loopwright.diagrams.diagram import End
 from loopwright.solver.progress import Progress
-from loopwright.solver.running.launch import Launch, Request, launch_for
+from loopwright.solver.running.launch import Launch, Request, allocate, launch_for
 from loopwright.solver.running.linked import cells
-from loopwright.solver.running.run import Run, Watcher
+from loopwright.solver.running.run import Numbers, Run, Watcher
 from loopwright.solver.simulation import begin
 from loopwright.solver.snapshots import Snapshot
 from loopwright.solver.sweeping.groups import Group, Indices
@@ -77,16 +77,17 @@ class Batch:
         program, count = launch.program, len(self.group.rows)
         nodes = {end: program.equations.signals[end] for end in program.options.recorded}
         columns = {end: (program.columns[node], node.shape) for end, node in nodes.items()}
+        shape = count, len(self.times), program.width
         # Laid out as the runs write it.
-        record = np.empty((count, len(self.times), program.width), order="F" if launch.request.lanes > 1 else "C")
+        record = allocate(prod(shape)).reshape(shape, order="F" if launch.request.lanes > 1 else "C")
         last, stops = np.empty((count, program.width)), np.full(count, np.nan)
         return Outcome(self.group.rows, launch.names, columns, record, last, np.zeros(count, bool), stops)
 
     def _run_some(self, launch: Launch, some: slice, outcome: Outcome, watcher: Watcher) -> None:
         lanes, count = launch.request.lanes, some.stop - some.start
         numbers = np.repeat(self.group.model.numbers[:, np.newaxis], lanes, axis=1)
-        numbers[0, :count], numbers[self.group.positions, :count] = self.seeds[some], self.group.values[some].T
-        run = begin(launch, numbers, self.times, self.resume)
+        numbers[self.group.positions, :count] = self.group.values[some].T
+        run = begin(launch, Numbers(numbers, np.resize(self.seeds[some], lanes)), self.times, self.resume)
         if lanes > 1 or not run.view("unmet")[0]:
             run.go_to(np.inf, watcher)
         _collect(run, some, outcome)
