@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -75,7 +75,7 @@ class Study:
 
 
 def run_study(
-    seeds: Iterable[int],
+    seeds: Sequence[int],
     cases: Sequence[int] = tuple(CASES),
     sets: Sequence[str] = tuple(SETS),
     steps: int = STEPS,
@@ -90,7 +90,7 @@ def run_study(
         (name, case): tracking_design(case, name).with_parameters(parameters or {})
         for name, case in product(sets, cases)
     }
-    seeds, test, done = list(seeds), tracking_test(), {}
+    test, done = tracking_test(), {}
     for key, design in designs.items():
         done[key] = trials(design, test, seeds, every=STEPS_BETWEEN_TESTS, stop=steps)
         if report:

@@ -4,9 +4,8 @@ The run records the controller's parameters at each test time. The tests are the
 cannot disturb the training, and nothing is compiled twice.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,7 +48,7 @@ class Training:
     def controller(self) -> Block:
         """The controller as training left it. It saves, and runs, in any diagram."""
         if self.diverged_at is not None:
-            raise LoopwrightError(f"Training diverged at t = {self.diverged_at:g}. Try smaller gains, or another seed.")
+            raise LoopwrightError(f"Training diverged at t = {self.diverged_at:.9g}. Try smaller gains.")
         return learned(self.result)["controller"]
 
     def plot(self, file: FilePath | None = None) -> "Figure":
@@ -91,7 +90,7 @@ def train(
     exam = _Exam(design, test)
     times = _test_times(design, resume.time if isinstance(resume, Snapshot) else 0, every, stop)
     try:
-        result = simulate(design, times[-1], times=times, record=exam.signals, seed=seed, resume=resume)
+        result = simulate(design, stop, times=times, record=exam.signals, seed=seed, resume=resume)
         diverged_at = result.time if result.stopped_by else None
     except SimulationError as error:
         result, diverged_at = error.result, error.time
@@ -100,11 +99,11 @@ def train(
 
 
 def trials(
-    design: Diagram, test: Diagram, seeds: Iterable[int], *, every: Any, stop: Any = None, workers: int | None = None
+    design: Diagram, test: Diagram, seeds: Sequence[int], *, every: Any, stop: Any = None, workers: int | None = None
 ) -> Trials:
     """`train` for each seed, on all cores or on `workers`. A run that diverges is noted, and the others go on."""
     exam, times = _Exam(design, test), _test_times(design, 0, every, stop)
-    runs = sweep(design, {"seed": seeds}, times[-1], times=times, record=exam.signals, workers=workers)
+    runs = sweep(design, {"seed": seeds}, stop, times=times, record=exam.signals, workers=workers)
     used = tuple(map(int, np.ravel(runs.rows["seed"])))
     ends = {row: error.time for row, error in runs.failures.items()} | runs.stopped
     alive = runs.t < np.array([[ends.get(row, np.inf)] for row in range(len(runs))])
@@ -150,7 +149,7 @@ def _learned_signals(design: Diagram) -> list[str]:
     return [f"{path}.theta" for path in paths]
 
 
-def _test_times(design: Diagram, start: Any, every: Any, stop: Any) -> list[Fraction]:
+def _test_times(design: Diagram, start: Any, every: Any, stop: Any) -> Floats:
     """The start, the multiples of `every` after it, and the stop."""
     settings = design.simulation.updated({} if stop is None else {"stop": stop})
     if settings.stop is None:
@@ -164,4 +163,4 @@ def _test_times(design: Diagram, start: Any, every: Any, stop: Any) -> list[Frac
     if settings.stop <= first:
         raise LoopwrightError(f"Training starts at t = {first}, so the stop time must be later than that.")
     between = range(first // interval + 1, -(-settings.stop // interval))
-    return [first, *(count * interval for count in between), settings.stop]
+    return np.array([first, *(count * interval for count in between), settings.stop], dtype=float)
