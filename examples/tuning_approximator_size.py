@@ -31,7 +31,8 @@ def mean_error(rules):
     spacing = 12 / (rules - 1)
     structure = library.TakagiSugeno(centres=[np.linspace(-6, 6, rules)], spreads=spacing / 2)
     # The trials share their inputs, so one least-squares solve fits them all.
-    terms, test_terms = (np.array([structure.regressor(u) for u in inputs[:, None]]) for inputs in (x, x_test))
+    basis = [structure.with_theta(unit) for unit in np.eye(structure.size)]
+    terms, test_terms = (np.column_stack([each.predict(inputs) for each in basis]) for inputs in (x, x_test))
     return np.mean((test_terms @ np.linalg.lstsq(terms, y.T)[0] - y_test.T) ** 2)
 
 
@@ -49,5 +50,5 @@ axes.plot(2 * RULES, [mean_error(int(rules)) for rules in RULES], ".-", label="t
 axes.plot(2 * RULES, [cost([rules]) for rules in RULES], ".-", label="with the price of the parameters")
 axes.plot(2 * best.point, best.cost, "*", ms=14, mfc="gold", mec="black", label="found by the search")
 axes.set(xlabel="parameters", ylabel="mean squared error", ylim=0)
-axes.legend()
+axes.legend(loc="upper center")
 figure.savefig("approximator_size.png")
