@@ -2,7 +2,7 @@
 
 import ctypes
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -27,7 +27,7 @@ class Site(NamedTuple):
     found: int
 
 
-class External(Protocol):
+class External(Hashable, Protocol):
     """A function from a vector to a vector."""
 
     def install(self, layout: Layout) -> Site:
@@ -74,7 +74,7 @@ class _LinearSolver:
 
     def evaluate(self, given: Floats) -> Floats:
         rows = given.reshape(-1, self.size)
-        return np.linalg.solve(rows[: self.size], rows[self.size :].T).T.ravel()
+        return np.asarray(np.linalg.solve(rows[: self.size], rows[self.size :].T).T.ravel(), float)
 
 
 def call_solvers(roots: list[Node]) -> list[Node]:
@@ -145,7 +145,7 @@ class PythonCall:
         array_type = ctypes.c_double * (self.given_size + self.found_size)
 
         def compute(address: int) -> None:
-            memory = np.frombuffer(array_type.from_address(address))
+            memory = np.frombuffer(memoryview(array_type.from_address(address)))
             memory[self.given_size :] = self.evaluate(memory[: self.given_size])
 
         return Callback(compute, self)

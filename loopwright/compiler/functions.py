@@ -144,6 +144,7 @@ def _joining(function: Any, arrays: Any, *args: Any, **options: Any) -> Tracer:
             return [number(item) for item in array]
         start = sum(part.size for part in parts)
         parts.append(lift(array))
+        g.check_size((start + parts[-1].size,))
         return start + np.arange(parts[-1].size).reshape(parts[-1].shape)
 
     positions = function([number(array) for array in arrays], *args, **options)

@@ -55,7 +55,7 @@ def compile_kernel(kernel: type[Kernel], absent: frozenset[str] = frozenset()) -
 @cache
 def _definitions(filename: str) -> dict[int, ast.FunctionDef]:
     tree = ast.parse("".join(linecache.getlines(filename)))
-    scopes = [tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))]
+    scopes: list[ast.Module | ast.ClassDef] = [tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))]
     return {node.lineno: node for scope in scopes for node in scope.body if isinstance(node, ast.FunctionDef)}
 
 
@@ -222,8 +222,9 @@ class _Translator(Builder):
                 return reduce(lambda a, b: self.native("and", [a, b]), tests)
             case ast.BoolOp(op, [first, *rest]):
                 others = ast.BoolOp(op, rest) if len(rest) > 1 else rest[0]
-                outcomes = (others, ast.Constant(False)) if isinstance(op, ast.And) else (ast.Constant(True), others)
-                return self.choose(first, *outcomes, kind=TRUTH)
+                if isinstance(op, ast.And):
+                    return self.choose(first, others, ast.Constant(False), TRUTH)
+                return self.choose(first, ast.Constant(True), others, TRUTH)
             case ast.IfExp(test, chosen, otherwise):
                 return self.choose(test, chosen, otherwise)
             case ast.Call(callee, args, []):

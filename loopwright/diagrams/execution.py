@@ -92,9 +92,8 @@ def gate(behaviour: Behaviour, part: Part) -> None:
         behaviour.outputs["y"] = g.where(is_open, behaviour.outputs["y"], 0)
     elif isinstance(part.block, Outport) or (triggered and not isinstance(part.block, Inport)):
         for name, node in behaviour.outputs.items():
-            start = (
-                behaviour.states[name].initial if name in behaviour.states else behaviour.idle_outputs.get(name, g.ZERO)
-            )
+            shown = behaviour.states.get(name)
+            start = shown.initial if shown else behaviour.idle_outputs.get(name, g.ZERO)
             last = behaviour.add_state(f"(last {name})", g.broadcast(start, node.shape))
             last.memory = behaviour.outputs[name] = g.where(is_open, node, last.leaf)
 

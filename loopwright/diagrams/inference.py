@@ -118,7 +118,7 @@ class _Inference:
         """What is wrong, leaving out failures that only follow from another's."""
         if self.growing:
             return [f"'{min(self.growing)}': its signal grows on every pass round a loop. Fix a shape in the loop."]
-        certain, doubtful = [], []
+        certain, doubtful = list[str](), list[str]()
         for path, behaviour in self.behaviours.items():
             wired = self.sources[path]
             is_guess = any(source not in self.shapes for sources in wired.values() for source in sources)

@@ -182,8 +182,8 @@ class _Linker:
             Requirement(path, need, self.resolved(path, holds)) for need, holds in behaviour.requirements.items()
         ]
         for port in behaviour.outputs:
-            if (hold := self.holds.get(End(path, port))) and system.rates[hold.clock].offset:
-                system.idle[hold.leaf] = self.resolved(path, _before_first_hit(behaviour, port))
+            if (kept := self.holds.get(End(path, port))) and system.rates[kept.clock].offset:
+                system.idle[kept.leaf] = self.resolved(path, _before_first_hit(behaviour, port))
 
     # Algebraic loops.
 

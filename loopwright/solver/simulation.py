@@ -51,7 +51,7 @@ def simulate(
     launch = launch_for(model.structure, request_for(diagram, given, wanted, record, resume, engine))
     if wanted is not None:
         check_within(wanted, launch)
-    with closing(Progress("Simulating", float(launch.settings.stop))) as progress:
+    with closing(Progress("Simulating", float(launch.stop))) as progress:
         run = complete(launch, Numbers(model.numbers, launch.settings.seed), wanted, resume, progress)
     if run.has_failed:
         raise failure(model, run)

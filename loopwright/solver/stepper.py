@@ -61,8 +61,8 @@ class Stepper:
         self._seed = self._launch.settings.updated({} if seed is None else {"seed": seed}).seed
         self._run = begin(self._launch, Numbers(self._model.numbers, self._seed), _NO_TIMES, self._resume)
         self._inputs = {name: self._run.value(leaf).copy() for name, leaf in self._launch.system.inputs.items()}
-        self._steps, self._trial = 0, None
-        self._trial: Run | None
+        self._steps = 0
+        self._trial: Run | None = None
 
     def step(self, inputs: Mapping[str, Any] | None = None, /, **named: Any) -> dict[str, Any]:
         """Set some inputs, do what is due now, and advance by one period. The other inputs stay as they were.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property, partial
 from math import ceil, floor, lcm, prod
 from typing import TYPE_CHECKING, Any
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from loopwright.blocks.block import Block
 from loopwright.compiler.graph import Floats
 from loopwright.diagrams.diagram import Diagram, End
-from loopwright.diagrams.flattening import Rate
 from loopwright.diagrams.settings import SolverName
 from loopwright.errors import DiagramError, LoopwrightError, SimulationError
 from loopwright.files import FilePath
@@ -209,18 +209,16 @@ def _columns(rows: Mapping[str, Any]) -> Columns:
     return columns
 
 
-def _column(path: str, values: Any) -> Any:
-    if isinstance(values, str | Mapping) or not np.iterable(values) or not len(values := _listed(values)):
-        raise LoopwrightError(f"The values of '{path}' are {values!r:.60}. Give a list, with one for each run.")
-    try:
-        array = np.array(values) if isinstance(values, np.ndarray) or not hasattr(values[0], "to_data") else None
-    except ValueError:
-        return values
-    return array if array is not None and array.dtype.kind in "fiub" else list(values)
-
-
-def _listed(values: Any) -> Any:
-    return values if isinstance(values, np.ndarray) else list(values)
+def _column(path: str, given: Any) -> Any:
+    """An array if the values are numbers of one shape, and otherwise a list."""
+    is_list = np.iterable(given) and not isinstance(given, str | Mapping)
+    values: Any = given if is_list and isinstance(given, np.ndarray) else list(given) if is_list else []
+    if not len(values):
+        raise LoopwrightError(f"The values of '{path}' are {given!r:.60}. Give a list, with one for each run.")
+    with suppress(ValueError):
+        if not isinstance(values[0], Block) and (array := np.array(values)).dtype.kind in "fiub":
+            return array
+    return list(values)
 
 
 def _without_seeds(table: Columns, diagram: Diagram, seed: int) -> tuple[Columns, Floats]:
@@ -245,10 +243,8 @@ def _checked_workers(workers: int | None) -> int:
 
 def _default_times(model: Linked, launch: Launch, resume: Snapshot | None) -> Floats:
     """With fixed steps, or none, the times that one run would record. Otherwise an even grid."""
-    program, start, stop = launch.program, launch.request.start, launch.settings.stop
-    is_fixed = not program.method.error_order and launch.settings.step
-    rates = [*([Rate(launch.settings.step, 0 * stop)] if is_fixed else []), *launch.system.rates]
-    if not rates or (program.is_hybrid and not is_fixed and program.state_count):
+    program, start, stop, rates = launch.program, launch.start, launch.stop, launch.grids
+    if not rates or (program.state_count and not launch.fixed_step):
         return np.linspace(float(start), float(stop), _DEFAULT_INTERVALS + 1)
     check_size(launch.rows * len(rates))
     if program.routines.jumps.size and not program.is_hybrid:

@@ -54,7 +54,8 @@ def _interpolant(couplings: Floats, last: int, corrections: Sequence[tuple[Polyn
         *((_BUBBLE * shape, weights) for shape, weights in corrections),
     ]
     degree = max(shape.degree() for shape, _ in terms)
-    return np.sum([np.outer(weights, np.pad(shape.coef, (0, degree))[1 : degree + 1]) for shape, weights in terms], 0)
+    powers = np.array([np.pad(shape.coef, (0, degree))[1 : degree + 1] for shape, _ in terms], float)
+    return np.array([weights for _, weights in terms]).T @ powers
 
 
 def _euler() -> Tableau:

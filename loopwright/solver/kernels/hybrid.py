@@ -206,7 +206,7 @@ class Hybrid(Implicit):
             self.disturbed = True
         if self.remembers:
             # A relay must have turned before its switch is judged, or it would slide.
-            return self.update_memories(self.follow) and (not self.has_crossed or self.update_memories(self.remember))
+            return self.update_memories(self.follow) and self.update_memories(self.remember)
         return True
 
     def reconsider_method(self, limit: float) -> None:

@@ -13,9 +13,10 @@ from loopwright.diagrams.diagram import End
 from loopwright.diagrams.execution import reset_values
 from loopwright.diagrams.system import System
 from loopwright.solver.kernels.switching import EITHER, FALLING, FENCE, RISING, STOP
+from loopwright.solver.lowering.choices import KINKS
 from loopwright.solver.lowering.equations import Equations
 from loopwright.solver.lowering.jumps import Jumps
-from loopwright.solver.lowering.switches import Form, Switches
+from loopwright.solver.lowering.switches import Switches
 from loopwright.solver.tableaus import Tableau
 
 _DIRECTIONS = {"rising": RISING, "falling": FALLING, "either": EITHER}
@@ -61,7 +62,12 @@ class Routines:
         values = tuple(map(self.instant, signals))
         return Routine(((Slot("observed"), g.concat(values)),), values)
 
-    def remember(self, form: Form) -> Routine:
+    def remember(self) -> Routine:
+        return _assigning({leaf: self.instant(new) for leaf, new in self.equations.memories.items()})
+
+    def follow(self) -> Routine:
+        """Jumps are as the step saw them. Kinks are not: a frozen one would carry a memory just past its limit."""
+        form = g.Rewriter(lambda node, args: None if node.op in KINKS else self.stepping.rule(node, args))
         return _assigning({leaf: form(new) for leaf, new in self.equations.memories.items()})
 
     def reset(self) -> Routine:

@@ -2,7 +2,8 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Native(Engine):
 
     def loop(self, kind: type[Kernel], absent: frozenset[str]) -> Entry:
         with _COMPILING:
-            return _entry(compile_kernel(kind, absent).function("run"))
+            return _entry(compile_kernel(cast(Hashable, kind), absent).function("run"))
 
 
 _COMPILING = threading.Lock()

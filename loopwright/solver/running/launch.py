@@ -11,6 +11,7 @@ import numpy as np
 
 from loopwright.blocks.types import exact_time
 from loopwright.compiler.graph import Floats
+from loopwright.diagrams.flattening import Rate
 from loopwright.diagrams.settings import Settings
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.solver.kernels.grid import Grid
@@ -52,6 +53,9 @@ class Launch:
     def __init__(self, structure: Structure, request: Request) -> None:
         self.structure, self.request = structure, request
         self.system, self.settings = structure.system, request.settings
+        self.start, self.stop = request.start, _stop(structure, request)
+        """A stepper stops nowhere. For it, this is the end of the first period."""
+        self.span = self.stop - self.start
         self._check()
         self.names = _recorded(structure, request.names)
         recorded = tuple(structure.names[name] for name in self.names)
@@ -63,45 +67,46 @@ class Launch:
     def changed(self, **changes: Any) -> "Launch":
         return Launch(self.structure, self.request._replace(**changes))
 
-    @cached_property
-    def span(self) -> Fraction:
-        return self.request.period or self.settings.stop - self.request.start
-
     def _check(self) -> None:
         system, settings, request = self.system, self.settings, self.request
         if request.engine not in get_args(EngineName):
             raise LoopwrightError(f'The engine is {request.engine!r:.60}. Choose "native" or "numpy".')
-        if not request.period:
-            _check_ends(self)
         if system.sizes["stage"] and not settings.step and not tableau(settings.solver).error_order:
             raise DiagramError(f"The solver '{settings.solver}' takes fixed steps. Give their length, as in step=0.01.")
         if settings.solver == "stiff" and system.sizes["stage"] > MAX_IMPLICIT_STATES:
             raise DiagramError(f"The solver 'stiff' is limited to {MAX_IMPLICIT_STATES:,} states. Choose another.")
         shortest = min([settings.step or inf, *(rate.period for rate in system.rates)])
-        if (request.start + self.span) / shortest > _MOST_TICKS:
+        if self.stop / shortest > _MOST_TICKS:
             raise DiagramError(f"A period or step of {float(shortest):g} is too short for so long a run. Lengthen it.")
+
+    @cached_property
+    def fixed_step(self) -> Fraction | None:
+        return None if self.program.method.error_order else self.settings.step
+
+    @cached_property
+    def grids(self) -> list[Rate]:
+        """The rates at which steps are sure to end."""
+        return [*([Rate(self.fixed_step, Fraction(0))] if self.fixed_step else []), *self.system.rates]
 
     @cached_property
     def rows(self) -> int:
         """About how many rows a record of every step needs, and no fewer than it is sure to."""
-        is_fixed = self.settings.step and not self.program.method.error_order
-        periods = [*([self.settings.step] if is_fixed else []), *(rate.period for rate in self.system.rates)]
-        return _FIRST_ROWS + (ceil(self.span / min(periods)) if periods else 0)
+        return _FIRST_ROWS + max((ceil(self.span / grid.period) for grid in self.grids), default=0)
 
     def last_hits(self, end: float | None) -> list[float]:
         """The time of the last hit of each rate that has outputs which are not kept."""
         if not self.program.unkept:
             return []
-        stop = self.settings.stop if end is None else exact_time(end)
+        stop = self.stop if end is None else exact_time(end)
         rates = {self.system.rates[hold.clock] for hold in self.program.unkept}
         times = {offset + floor((stop - offset) / period) * period for period, offset in rates if offset <= stop}
-        return sorted(float(time) for time in times if time >= self.request.start)
+        return sorted(float(time) for time in times if time >= self.start)
 
     @cached_property
     def image(self) -> Floats:
         kernel = self.program.kernel_type(self.program.image.copy())
-        kernel.now, kernel.every_step, kernel.pause_at = float(self.request.start), self.request.every_step, inf
-        kernel.stop = inf if self.request.period else float(self.settings.stop)
+        kernel.now, kernel.every_step, kernel.pause_at = float(self.start), self.request.every_step, inf
+        kernel.stop = inf if self.request.period else float(self.stop)
         self._set_clocks(kernel)
         self._set_grid(kernel)
         if isinstance(kernel, Hybrid):
@@ -109,7 +114,7 @@ class Launch:
         return kernel.memory
 
     def _set_clocks(self, kernel: Grid | Hybrid) -> None:
-        start, rates = self.request.start, self.system.rates
+        start, rates = self.start, self.system.rates
         kernel.next_hit = inf
         for clock, (period, offset) in enumerate(rates):
             passed = (start - offset) / period
@@ -119,13 +124,13 @@ class Launch:
             kernel.hits[clock], kernel.next_hit = number, min(kernel.next_hit, time)
 
     def _set_grid(self, kernel: Grid | Hybrid) -> None:
-        kernel.next_tick, step = inf, self.settings.step
-        if step and not self.program.method.error_order:
-            kernel.tick = floor(self.request.start / step) + 1
+        kernel.next_tick = inf
+        if step := self.fixed_step:
+            kernel.tick = floor(self.start / step) + 1
             kernel.next_tick = float(int(kernel.tick) * step)
             kernel.step_numerator, kernel.step_denominator = step.numerator, step.denominator
             if isinstance(kernel, Grid):
-                kernel.full_length, kernel.on_grid = float(step), not self.request.start % step
+                kernel.full_length, kernel.on_grid = float(step), not self.start % step
 
     def _set_control(self, kernel: Hybrid) -> None:
         span = float(self.span) or 1.0
@@ -143,8 +148,10 @@ def launch_for(structure: Structure, request: Request) -> Launch:
     return found
 
 
-def _check_ends(launch: Launch) -> None:
-    stop, start, flat = launch.settings.stop, launch.request.start, launch.system.flat
+def _stop(structure: Structure, request: Request) -> Fraction:
+    if request.period:
+        return request.start + request.period
+    stop, start, flat = request.settings.stop, request.start, structure.system.flat
     if stop is None:
         raise DiagramError('The run has no end. Give stop=..., or "stop" in the diagram\'s simulation settings.')
     if stop < start:
@@ -152,6 +159,7 @@ def _check_ends(launch: Launch) -> None:
     if open_ports := [name for name in flat.external if vars(flat.parts[name].block)["default"] is None]:
         cure = "Give it a default, put a source in its place, or drive it with a Stepper."
         raise DiagramError(*(f"Nothing drives the Inport '{name}'. {cure}" for name in open_ports))
+    return Fraction(stop)
 
 
 def _recorded(structure: Structure, names: Sequence[str] | None) -> list[str]:
@@ -176,7 +184,7 @@ def checked_times(times: Any) -> Floats:
 
 
 def check_within(times: Floats, launch: Launch) -> None:
-    start, stop = float(launch.request.start), float(launch.settings.stop)
+    start, stop = float(launch.start), float(launch.stop)
     if times.size and (times[0] < start * (1 - RECORD_MARGIN) or times[-1] > stop + RECORD_MARGIN * stop):
         raise LoopwrightError(
             f"'times' goes from {float(times[0])} to {float(times[-1])}, but the run goes from {start:g} to {stop:g}. "

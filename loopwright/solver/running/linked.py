@@ -28,8 +28,8 @@ class Structure:
             tuple(signal.node for signal in system.signals.values()),
             tuple((end, *vars(state).values()) for end, state in system.states.items()),
             tuple((block, e.when, e.direction, e.stop, *e.set.items()) for block, e in system.events),
-            *map(tuple, (system.delays, system.requirements, system.idle.items(), system.clocks.items())),
-            tuple(system.sizes.items()),
+            (*system.delays, *system.requirements, *system.idle.items()),
+            (*system.clocks.items(), *system.sizes.items()),
         )
         self._hash = hash(self._key)
         self.launches: dict[Hashable, Any] = {}
@@ -133,7 +133,7 @@ def cells(leaf: Node) -> slice:
 
 
 def _contents(diagram: Diagram) -> tuple[Any, ...]:
-    return diagram.name, dict(diagram.graph.nodes(data=True)), dict(diagram.graph.adjacency())
+    return diagram.name, dict(iter(diagram.graph.nodes.data())), dict(diagram.graph.adjacency())
 
 
 def _wiring(flat: Flat) -> tuple[Any, ...]:

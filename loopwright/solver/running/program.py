@@ -99,7 +99,7 @@ class Program:
         routines = self.routines
         table = {"setup": routines.setup(), "plan": routines.jumps.plan(), "observe": routines.observe(self.columns)}
         if self.equations.memories:
-            table |= {"remember": routines.remember(routines.instant), "follow": routines.remember(routines.stepping)}
+            table |= {"remember": routines.remember(), "follow": routines.follow()}
         if not self.is_hybrid and self.state_count and _work(routines.flow()) <= _MOST_FUSED:
             table["whole_step"] = routines.whole_step(self.method)
         elif self.is_hybrid or self.state_count:

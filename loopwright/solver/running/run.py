@@ -54,8 +54,8 @@ class Numbers(NamedTuple):
 class Run:
     def __init__(self, launch: Launch, numbers: Numbers, times: Floats | None) -> None:
         self.launch, self.program = launch, launch.program
-        self.status, self.raised = BUSY, None
-        self.raised: Raised | None
+        self.status = BUSY
+        self.raised: Raised | None = None
         self.before_last_hits: Floats | None = None
         """The memory at the stop time, before the hits there, without the parameters."""
         self._before_showing: list[Run] = []
