@@ -186,7 +186,8 @@ def _append(x: Any, y: Any, axis: int | None = None) -> Any:
 def _take(x: Any, index: Any, axis: int | None = None) -> Any:
     if axis is None:
         return traced(x).flatten()[index]
-    taken = np.moveaxis(traced(x), axis, 0)[index]
+    table: Any = traced(x)
+    taken = np.moveaxis(table, axis, 0)[index]
     count, start = np.ndim(index), axis % np.ndim(x)
     return np.moveaxis(taken, range(count), range(start, start + count))
 

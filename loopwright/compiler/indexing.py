@@ -47,7 +47,7 @@ class Index:
         if self.table is not None:
             table = np.frombuffer(self.table, dtype=np.int64)
             return as_strided(table, self.shape, [stride * table.itemsize for stride in self.strides])
-        core = np.int64(self.offset)
+        core = np.array(self.offset, np.int64)
         for size, stride in zip(self.shape, self.strides, strict=True):
             core = np.add.outer(core, np.arange(size if stride else 1) * stride)
         return np.broadcast_to(core, self.shape)

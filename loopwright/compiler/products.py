@@ -77,7 +77,7 @@ def _arranged(term: Term, order: str, sizes: dict[str, int]) -> Node:
 
 
 @rule(np.tensordot)
-def _tensordot(a: Any, b: Any, axes: Any = 2) -> Tracer:
+def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     a, b = traced(a), traced(b)
     mine, theirs = (range(-axes, 0), range(axes)) if isinstance(axes, int) else map(np.atleast_1d, axes)
     left, right = ascii_letters[: a.ndim], list(ascii_letters[a.ndim : a.ndim + b.ndim])
@@ -151,5 +151,5 @@ def _solve(a: Any, b: Any) -> Tracer:
 
 
 @rule(np.linalg.inv)
-def _inverse(a: Tracer) -> Tracer:
+def _inverse(a: Tracer) -> Any:
     return _solve(a, np.eye(len(a)))

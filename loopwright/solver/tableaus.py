@@ -55,7 +55,7 @@ def _interpolant(couplings: Floats, last: int, corrections: Sequence[tuple[Polyn
     ]
     degree = max(shape.degree() for shape, _ in terms)
     powers = np.array([np.pad(shape.coef, (0, degree))[1 : degree + 1] for shape, _ in terms], float)
-    return np.array([weights for _, weights in terms]).T @ powers
+    return np.asarray(np.transpose([weights for _, weights in terms]) @ powers)
 
 
 def _euler() -> Tableau:
