@@ -204,6 +204,8 @@ def test_overrides_reach_into_the_tuner():
         ({"scenarios": [{"a": 1}]}, "'a' is tuned"),
         ({"scenarios": [{"sprad": 1}]}, "Did you mean 'spread'"),
         ({"seeds": []}, "seeds"),
+        ({"seeds": 100_000, "method": {"type": "SetBasedSearch", "members": 1000}}, "fewer members or seeds"),
+        ({"diagram": formula("a + b", a=0, b=0).as_subsystem(sample_time=2)}, "would be lost"),
         ({"simulation": {"stop": None}}, "no end"),
         ({"window": 5}, "needs a sample_time"),
         ({"window": 5, "sample_time": 1}, "works on line"),

@@ -16,6 +16,7 @@ from loopwright.library.search.asktell import SEED_LIMIT
 from loopwright.library.search.space import Array, Space
 from loopwright.library.tuning.variables import Variables
 from loopwright.solver import simulate, sweep
+from loopwright.solver.designs import MAX_VALUES
 from loopwright.solver.names import full_name, without_index
 from loopwright.solver.running.linked import linked
 from loopwright.solver.sweeping.groups import grouped
@@ -55,8 +56,11 @@ class Objective:
     ) -> Array:
         """`noise` seeds fresh noise, which otherwise follows from the points. `data` has values for all the runs."""
         rows, repeats = self._checked(points), len(self.seeds)
+        if (count := len(rows) * repeats) * self.space.size > MAX_VALUES:
+            raise LoopwrightError(
+                f"{count:,} runs at once are over the limit of {MAX_VALUES:,} values. Use fewer members or seeds."
+            )
         columns = self.variables.columns(rows.repeat(repeats, axis=0))
-        count = len(rows) * repeats
         columns |= {path: np.broadcast_to(value, (count, *np.shape(value))) for path, value in (data or {}).items()}
         if self.fresh_noise:
             entropy = rows.ravel().view(np.uint32) if noise is None else noise

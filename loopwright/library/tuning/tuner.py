@@ -115,6 +115,7 @@ class Tuner(Block):
         overridden = [path for scenario in self.scenarios for path in scenario if path in self.bounds]
         return {
             "a 'window' needs a sample_time": not self.window or "sample_time" in self.model_fields_set,
+            "the sample_time of 'diagram' would be lost. Put that subsystem in a diagram": not self.diagram.sample_time,
             "'wired_states' needs a 'window'": bool(self.window or not self.wired_states),
             **{f"'{path}' is tuned, so no scenario can set it": False for path in overridden},
             **{f"two ports would be named '{name}'. Rename one": False for name in names if names.count(name) > 1},
