@@ -63,7 +63,8 @@ class Backlash(Block):
 
     def outputs(self, t: Signal, x: Signals, u: Signals) -> Values:
         common_shape(u.u, x.last, self.width)
-        return {"y": np.clip(x.last, u.u - self.width / 2, u.u + self.width / 2)}
+        # While it is pushed, each step starts at a tie. The edges come first so that the rate there is theirs, not 0.
+        return {"y": np.minimum(u.u + self.width / 2, np.maximum(u.u - self.width / 2, x.last))}
 
     def memories(self, t: Signal, x: Signals, u: Signals) -> Values:
         return {"last": self.outputs(t, x, u)["y"]}

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import pytest
 from blocks.bench import response, value, wired
 from numpy.testing import assert_allclose

@@ -96,3 +96,12 @@ def test_sampled_blocks_follow_the_recurrence(block, rule):
 def test_fixed_steps_follow_the_recurrence():
     result = lw.simulate(wired(blocks.RateLimiter(), blocks.Ramp(slope=3)), stop=10, solver="euler", step=0.1)
     assert_allclose(result["it.y"], stepped(3 * T, slew(0.1)))
+
+
+@pytest.mark.parametrize("options", [{}, {"solver": "rk4", "step": 0.025}])
+def test_backlashes_in_series_add_their_widths(options):
+    times, source = np.linspace(0, 8, 33), blocks.Sine(omega=1.3)
+    diagram = wired(blocks.Backlash(width=0.3), source)
+    second = diagram.handle("it") >> blocks.Backlash(width=0.5)
+    expected = response(times, blocks.Backlash(width=0.8), source)
+    assert_allclose(lw.simulate(diagram, times=times, **options)[second], expected, atol=1e-9)
