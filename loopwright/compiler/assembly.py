@@ -10,7 +10,7 @@ from loopwright.compiler.graph import Node
 from loopwright.compiler.hoisting import hoist
 from loopwright.compiler.ir import Module
 from loopwright.compiler.machine import MachineCode, target
-from loopwright.compiler.memory import Layout, Routine
+from loopwright.compiler.memory import Layout, Routine, Slot
 from loopwright.compiler.rolling import roll
 from loopwright.compiler.scalars import SMALL, split
 
@@ -21,7 +21,9 @@ PREPARE = "prepare"
 class Assembly(MachineCode):
     """Routines compiled for one layout, which grows by the scratch memory that they need."""
 
+    @g.collection_paused()
     def __init__(self, routines: Mapping[str, Routine], layout: Layout) -> None:
+        routines = {name: _joined(routine) for name, routine in routines.items()}
         lowered = [_lower(routine, layout.lanes) for routine in routines.values()]
         buffer = f"hoisted {len(layout.buffers)}"
         hoisted, prepare = hoist([root for roots in lowered for root in roots], buffer)
@@ -36,6 +38,20 @@ class Assembly(MachineCode):
             )
         self._externals = [node.attr for node in g.walk(hoisted + prepare.roots) if node.op == "call"]  # Kept alive.
         super().__init__(module)
+
+
+def _joined(routine: Routine) -> Routine:
+    """Many small stores that lie end to end, as one. That can then be rolled into a loop."""
+    if len(routine.stores) <= SMALL:
+        return routine
+    runs: list[tuple[Slot, list[Node]]] = []
+    following = None
+    for slot, node in sorted(routine.stores, key=lambda store: store[0]):
+        if slot != following or node.size > SMALL:
+            runs.append((slot, []))
+        runs[-1][1].append(node)
+        following = Slot(slot.buffer, slot.offset + node.size) if node.size <= SMALL else None
+    return routine._replace(stores=tuple((slot, g.concat(nodes)) for slot, nodes in runs))
 
 
 def _lower(routine: Routine, lanes: int) -> list[Node]:

@@ -17,7 +17,9 @@ Besides the elementwise operations of `ops.py`, a node is one of:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -279,20 +281,38 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
     return make(node.op, args, node.shape, node.attr)
 
 
-def walk(roots: Iterable[Node], arguments: Callable[[Node], Sequence[Node]] = lambda node: node.args) -> list[Node]:
+def walk(roots: Iterable[Node], arguments: Callable[[Node], Sequence[Node]] | None = None) -> list[Node]:
     """Every node under the roots, each after its arguments."""
     order: list[Node] = []
     seen: set[Node] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
+    above: list[tuple[Node, Iterator[Node]]] = []
+    pending = iter(roots)
+    while True:
+        for node in pending:
+            if node not in seen:
+                seen.add(node)
+                if args := arguments(node) if arguments else node.args:
+                    above.append((node, pending))
+                    pending = iter(args)
+                    break
+                order.append(node)
+        else:
+            if not above:
+                return order
+            node, pending = above.pop()
             order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack.extend([(arg, False) for arg in reversed(arguments(node)) if arg not in seen])
-    return order
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Building a large graph makes no garbage, but sets off collections that take a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Rewriter:

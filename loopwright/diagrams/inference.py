@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict, deque
 
-from loopwright.blocks.behaviour import Behaviour, trace_block
+from loopwright.blocks.behaviour import Behaviour
 from loopwright.blocks.block import Block
 from loopwright.blocks.boundary import Inport
+from loopwright.blocks.likeness import Traces
 from loopwright.blocks.ports import Input
 from loopwright.compiler.indexing import Shape
 from loopwright.diagrams.diagram import End
@@ -41,6 +42,7 @@ class _Inference:
     def __init__(self, flat: Flat) -> None:
         self.flat = flat
         self.behaviours: dict[str, Behaviour] = {}
+        self.traces = Traces()
         self.growing: set[str] = set()
         self.shapes: dict[End, Shape] = {}
         self.wanted: defaultdict[str, dict[str, Shape]] = defaultdict(dict)
@@ -87,7 +89,7 @@ class _Inference:
         open_inputs = {name: None for name, port in block.ports().items() if _must_be_wired(port)}
         arriving = open_inputs | self.arriving(path)
         sampled = rate is not None or surroundings.triggered or _is_discrete_only(block)
-        behaviour = self.behaviours[path] = trace_block(block, arriving, self.wanted[path], sampled)
+        behaviour = self.behaviours[path] = self.traces.behaviour(block, arriving, self.wanted[path], sampled)
         stale = []
         for port, node in behaviour.outputs.items():
             end = End(path, port)

@@ -33,6 +33,7 @@ def link(diagram: Diagram) -> System:
     return link_flat(flatten(diagram))
 
 
+@g.collection_paused()
 def link_flat(flat: Flat) -> System:
     behaviours = infer(flat)
     flat.problems += type_problems(flat, behaviours)

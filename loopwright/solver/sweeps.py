@@ -63,7 +63,7 @@ def sweep(
     """
     wanted = None if times is None else checked_times(times)
     given = {"stop": stop, "solver": solver, "step": step, "rtol": rtol, "atol": atol, "seed": seed}
-    request = request_for(diagram, given, wanted, record, resume, engine)._replace(every_step=False)
+    request = request_for(diagram, given, wanted, record, resume, engine)._replace(every_step=False, unchecked=True)
     diagram = diagram.with_parameters(parameters) if parameters else diagram
     table = _columns(rows)
     columns, seeds = _without_seeds(table, diagram, request.settings.seed)

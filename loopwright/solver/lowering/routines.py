@@ -47,12 +47,13 @@ class Routines:
 
     # The start, and instants.
 
-    def setup(self) -> Routine:
+    def setup(self, checks_requirements: bool) -> Routine:
         system, plain = self.system, self.equations.plain
         values = {state.leaf: state.initial for state in system.states.values()} | system.idle
         stores = [(leaf.attr, g.broadcast(plain(value), leaf.shape)) for leaf, value in values.items()]
-        unmet = [g.apply("logical_not", holds) for *_, holds in system.requirements]
-        stores.append((Slot("unmet"), g.reduce("sum", g.concat(unmet))))
+        if checks_requirements:
+            unmet = [g.apply("logical_not", holds) for *_, holds in system.requirements]
+            stores.append((Slot("unmet"), g.reduce("sum", g.concat(unmet))))
         if delays := [delay for _, delay in system.delays]:
             stores.append((Slot("prehistory"), g.concat(plain(delay.initial) for delay in delays)))
             stores.append((Slot("reach"), g.reduce("max", g.concat(plain(delay.longest) for delay in delays))))

@@ -47,6 +47,7 @@ class Request(NamedTuple):
     """A stepper's, which has no stop."""
     lanes: int = 1
     thorough: bool = False
+    unchecked: bool = False
 
 
 class Launch:
@@ -60,9 +61,8 @@ class Launch:
         self.names = _recorded(structure, request.names)
         recorded = tuple(structure.names[name] for name in self.names)
         dense = request.every_step and not self.system.sizes["stage"]
-        self.program = program_for(
-            structure, Options(self.settings.solver, recorded, dense, request.engine, request.lanes, request.thorough)
-        )
+        modes = request.engine, request.lanes, request.thorough, request.unchecked
+        self.program = program_for(structure, Options(self.settings.solver, recorded, dense, *modes))
 
     def changed(self, **changes: Any) -> "Launch":
         return Launch(self.structure, self.request._replace(**changes))

@@ -54,9 +54,12 @@ class Options(NamedTuple):
     lanes: int = 1
     thorough: bool = False
     """Whether wide signals too are kept and checked at every hit."""
+    unchecked: bool = False
+    """Whether the parameters may fail their requirements, as the rows of a sweep may."""
 
 
 @lru_cache(maxsize=64)
+@g.collection_paused()
 def program_for(structure: Structure, options: Options) -> "Program":
     return Program(_routines_for(structure, bool(tableau(options.solver).error_order)), options)
 
@@ -97,7 +100,8 @@ class Program:
 
     def _routines(self) -> dict[str, Routine]:
         routines = self.routines
-        table = {"setup": routines.setup(), "plan": routines.jumps.plan(), "observe": routines.observe(self.columns)}
+        table = {"setup": routines.setup(self.options.unchecked), "plan": routines.jumps.plan()}
+        table["observe"] = routines.observe(self.columns)
         if self.equations.memories:
             table |= {"remember": routines.remember(), "follow": routines.follow()}
         if not self.is_hybrid and self.state_count and _work(routines.flow()) <= _MOST_FUSED:
