@@ -20,29 +20,27 @@ def copy_lines(target: Array, source: Array, count: int) -> None:
         target[i : i + LINE] = source[i : i + LINE]
 
 
-def add_scaled(target: Array, scale: float, source: Array, count: int) -> None:
-    for i in range(0, count, LINE):
-        target[i : i + LINE] += scale * source[i : i + LINE]
+def factor(matrix: Array, pivots: Array, size: int, band: int) -> None:
+    """LU decomposition in place, with row pivoting, of a matrix that is zero beyond `band` from its diagonal.
 
-
-def factor(matrix: Array, pivots: Array, size: int, stride: int) -> None:
-    """LU decomposition in place, with row pivoting. Zeros are skipped, which makes a banded matrix cheap."""
+    Pivoting can double the band above the diagonal, so that part must hold its zeros.
+    """
     for column in range(size):
+        bottom, end = min(column + band + 1, size), min(column + 2 * band + 1, size)
         best = column
-        for row in range(column + 1, size):
-            if abs(matrix[row * stride + column]) > abs(matrix[best * stride + column]):
+        for row in range(column + 1, bottom):
+            if abs(matrix[row * size + column]) > abs(matrix[best * size + column]):
                 best = row
         pivots[column] = best
-        top = matrix[column * stride :]
+        top = matrix[column * size :]
         if best != column:
-            other = matrix[best * stride :]
-            for j in range(size):
+            other = matrix[best * size :]
+            for j in range(column, end):
                 top[j], other[j] = other[j], top[j]
-        end = size
         while end > column and top[end - 1] == 0:
             end -= 1
-        for row in range(column + 1, size):
-            below = matrix[row * stride :]
+        for row in range(column + 1, bottom):
+            below = matrix[row * size :]
             if below[column] != 0:
                 ratio = below[column] / top[column]
                 below[column] = ratio
@@ -50,17 +48,16 @@ def factor(matrix: Array, pivots: Array, size: int, stride: int) -> None:
                     below[j] -= ratio * top[j]
 
 
-def back_solve(matrix: Array, pivots: Array, size: int, stride: int, right: Array) -> None:
+def back_solve(matrix: Array, pivots: Array, size: int, band: int, right: Array) -> None:
     """Solve in place with a factored matrix. A singular one gives infinities or NaN."""
-    for row in range(size):
-        other = int(pivots[row])
-        right[row], right[other] = right[other], right[row]
-        total = right[row]
-        for j in range(row):
-            total -= matrix[row * stride + j] * right[j]
-        right[row] = total
+    for column in range(size):
+        other = int(pivots[column])
+        right[column], right[other] = right[other], right[column]
+        known = right[column]
+        for row in range(column + 1, min(column + band + 1, size)):
+            right[row] -= matrix[row * size + column] * known
     for row in range(size - 1, -1, -1):
         total = right[row]
-        for j in range(row + 1, size):
-            total -= matrix[row * stride + j] * right[j]
-        right[row] = total / matrix[row * stride + row]
+        for j in range(row + 1, min(row + 2 * band + 1, size)):
+            total -= matrix[row * size + j] * right[j]
+        right[row] = total / matrix[row * size + row]

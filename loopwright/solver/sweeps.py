@@ -72,7 +72,9 @@ def sweep(
     t = _default_times(groups[0].model, launch, resume) if wanted is None else wanted
     check_within(t, launch)
     check_size(len(seeds) * len(t) * launch.program.width)
-    if executor:
+    if executor is not None:
+        if not hasattr(executor, "submit"):
+            raise LoopwrightError(f"'executor' is {executor!r:.60}. Give one like those of concurrent.futures.")
         outcomes = _distribute(executor, diagram, columns, request, seeds, t, resume)
     else:
         outcomes = [Batch(group, request, seeds, t, resume).run(_checked_workers(workers)) for group in groups]

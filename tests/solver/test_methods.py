@@ -112,3 +112,11 @@ def test_a_sine_that_feeds_no_state_is_drawn_smoothly():
 def test_a_fixed_solver_needs_a_step():
     with pytest.raises(lw.LoopwrightError, match="step="):
         lw.simulate(forced(), 1, solver="rk4")
+
+
+def test_a_long_stiff_rod():
+    size = 1000
+    profile = np.sin(np.pi * np.arange(1, size + 1) / (size + 1))
+    rod = ode(x=(profile, "1e6 * diff(diff(concatenate([[0], x, [0]])))"))
+    decay = np.exp(-0.1 * 4e6 * np.sin(np.pi / (size + 1) / 2) ** 2)
+    assert_allclose(lw.simulate(rod, 0.1).final["p.x_"], decay * profile, rtol=1e-5)

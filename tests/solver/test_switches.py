@@ -206,3 +206,10 @@ def test_a_disabled_subsystem_holds_the_value_that_it_had_reached():
     )
     result = lw.simulate(wired(["wave s.on"], wave=blocks.Sine(omega=np.pi), s=inside), 5.5)
     assert result.final["s.y"] == pytest.approx(3, abs=1e-9)
+
+
+def test_tables_in_series_leave_their_corners_from_rest():
+    table = blocks.Lookup1D(points=[-2, 0, 1], values=[-1.1, 0, 1])
+    parts = {"u": blocks.Constant(value=-0.7), "x": blocks.Integrator(), "i": blocks.Integrator()}
+    diagram = wired(["u x", "x a", "a b", "b i"], a=table, b=table, **parts)
+    assert lw.simulate(diagram, 1).final["i"] == pytest.approx(-0.35 * 0.55**2)

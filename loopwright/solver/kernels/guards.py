@@ -17,6 +17,8 @@ _BEND = 5.0
 """A stretch is trusted when its guards bend this many times less than they stay clear of zero, or than half
 of what they rise or fall.
 """
+_MOST_STRETCHES = 10_000
+"""After this many the step is cut short, so that Ctrl-C gets its turn."""
 _FINEST = 1e-6
 _WEIGHT_MARGIN = 1e-12
 _PILE = 100
@@ -63,7 +65,10 @@ class Guards(Sliding):
         start = self.now
         if not continues:
             self.measure(start, self.left)
-        while start < end:
+        for _ in range(_MOST_STRETCHES):
+            if start >= end:
+                return end
+            self.budget -= 1
             shortest = max(_FINEST * self.length, MARGIN * end)
             stop = min(start + max(self.stretch, shortest), end)
             first, second = start + FIRST_PROBE * (stop - start), start + SECOND_PROBE * (stop - start)
@@ -72,7 +77,7 @@ class Guards(Sliding):
                 and self.measure(second, self.second_probe)
                 and self.measure(stop, self.right)
             ):
-                break
+                return end
             if stop - start > 2 * shortest and self.is_bent():
                 self.stretch = (stop - start) / 2
                 continue
@@ -87,7 +92,8 @@ class Guards(Sliding):
                 return self.locate(second, stop, self.right)
             self.pass_by(self.right)
             start = stop
-        return end
+        self.has_crossed = True
+        return start
 
     def is_bent(self) -> bool:
         for i in range(self.guard_count):

@@ -30,7 +30,7 @@ _PATIENCE = 15
 _PLOT_BEND = 0.004
 """How far a line between two rows may miss a signal, as a share of the signal's range."""
 _INNER_LOOPS = """look copy copy_lines fill combine move_to_stage take_stages visit estimate norm measure
-    factor back_solve solve_stage prepare_newton blend solve_weights read"""
+    factor back_solve solve_stage prepare_newton find_jacobian is_stuck blend solve_weights read"""
 
 
 class Hybrid(Implicit):

@@ -32,6 +32,9 @@ class Implicit(Events):
     tangent: Call
     direction: Array
     jacobian: Outside
+    """Column after column."""
+    band: int
+    """How far from the diagonal it has entries."""
     jacobian_norm: float
     jacobian_is_good: bool
     newton_matrix: Outside
@@ -102,7 +105,7 @@ class Implicit(Events):
 
     def damped(self, values: Array) -> float:
         """Solve with the Newton matrix, and return the norm. Stiff parts of an error die out, and this drops them."""
-        back_solve(self.newton_matrix, self.newton_pivots, self.size, self.size, values)
+        back_solve(self.newton_matrix, self.newton_pivots, self.size, self.band, values)
         return self.norm(values)
 
     def find_jacobian(self) -> bool:
@@ -111,7 +114,7 @@ class Implicit(Events):
         if not self.perform(self.flow, self.rates, n):
             return False
         copy(self.known, self.rates, n)
-        self.jacobian_norm = 0.0
+        self.jacobian_norm, self.band = 0.0, 0
         for column in range(n):
             if not self.find_column(column):
                 return False
@@ -119,8 +122,10 @@ class Implicit(Events):
             for row in range(n):
                 # An infinite slope, as of a square root at zero, is left to the error control.
                 entry = self.rates[row] if math.isfinite(self.rates[row]) else 0.0
-                self.jacobian[row * n + column] = entry
-                total += abs(entry)
+                self.jacobian[column * n + row] = entry
+                if entry:
+                    total += abs(entry)
+                    self.band = max(self.band, row - column, column - row)
             self.jacobian_norm = max(self.jacobian_norm, total)
         self.jacobian_is_good = True
         self.budget -= n
@@ -142,12 +147,12 @@ class Implicit(Events):
 
     def prepare_newton(self, scale: float) -> None:
         n = self.size
-        for i in range(n * n):
-            self.newton_matrix[i] = -scale * self.jacobian[i]
-        for i in range(n):
-            self.newton_matrix[i * n + i] += 1.0
-        factor(self.newton_matrix, self.newton_pivots, n, n)
-        self.budget -= n * n // 16
+        for row in range(n):
+            for column in range(max(row - self.band, 0), min(row + 2 * self.band + 1, n)):
+                self.newton_matrix[row * n + column] = -scale * self.jacobian[column * n + row]
+            self.newton_matrix[row * n + row] += 1.0
+        factor(self.newton_matrix, self.newton_pivots, n, self.band)
+        self.budget -= n * self.band // 16
 
     def solve_stage(self, stage: int, scale: float) -> float:
         """Solve stage = known + scale * flow(stage). Returns 0, or the error to report."""
@@ -185,8 +190,8 @@ class Implicit(Events):
             residual = abs(self.errors[i])
             if not stuck and residual > max(self.tolerance(self.stage[i]), self.penultimate[i] / 2):
                 terms = 0.0
-                for j in range(self.size):
-                    terms += abs(self.jacobian[i * self.size + j] * self.stage[j])
+                for j in range(max(i - self.band, 0), min(i + self.band + 1, self.size)):
+                    terms += abs(self.jacobian[j * self.size + i] * self.stage[j])
                 stuck = residual > _ROUNDING * scale * terms
             self.penultimate[i] = residual
         return stuck

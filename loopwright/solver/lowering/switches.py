@@ -54,7 +54,15 @@ class Switches:
     def _candidates(self, order: list[Node], jumps: Jumps) -> list[Node]:
         states = self._equations.continuous.values()
         clips = set(g.walk(state.bounded(state.leaf) for state in states))
-        found = [n for n in order if is_choice(n) and jumps.motions[n] > Motion.STRAIGHT and n not in clips]
+        found, stepwise = [], set[Node]()
+        for node in order:
+            # What only jumps, such as an index into a table, changes at switches that are located already.
+            if jumps.motions[node] == Motion.STILL or (node.args and stepwise.issuperset(node.args)):
+                stepwise.add(node)
+            elif is_choice(node) and jumps.motions[node] > Motion.STRAIGHT and node not in clips:
+                found.append(node)
+                if node.op not in KINKS and node.op != "remainder":
+                    stepwise.add(node)
         return sorted(found, key=lambda node: node.op == "equal")
 
     def _number(self, nodes: list[Node]) -> None:

@@ -87,7 +87,7 @@ class Linked:
             earlier, *earlier_timing = old.parts[path]
             if timing != earlier_timing or type(block) is not type(earlier):
                 return None
-            if path in self._own or block != earlier:
+            if path in self._own or not same_value(block, earlier):
                 if (values := self.system.recipes[path].values_of(block)) is None:
                     return None
                 for leaf, value in values.items():

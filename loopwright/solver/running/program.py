@@ -209,7 +209,7 @@ class Program:
         if isinstance(kernel, Hybrid):
             self._describe_guards(kernel)
             if self.options.solver == "auto" and 0 < self.state_count <= MAX_IMPLICIT_STATES:
-                kernel.implicit_cost = 10 + 20 * self.state_count**2 / self.work
+                kernel.implicit_cost = 10 + self.state_count / 10
         else:
             kernel.is_fused, kernel.is_staged = "whole_step" in self.table, "flow" in self.table
             kernel.may_halt = "halt" in self.table

@@ -24,6 +24,8 @@ from loopwright.solver.sweeping.threads import share
 _MOST_LANES = 128
 """Enough to make the time loop's own work negligible, and few enough to stay in the nearest cache."""
 _FEWEST_SIDE_BY_SIDE = 4
+_WORTH_SHARING = 20_000_000
+"""Less work than this is done before another thread has woken."""
 
 
 class Outcome(NamedTuple):
@@ -47,6 +49,9 @@ class Batch:
 
     def run(self, workers: int) -> Outcome:
         count = len(self.group.rows)
+        # Users' Python code need not be safe to call from several threads.
+        if self.launch.program.calls_python or self._is_brief():
+            workers = 1
         launch = self._widened(workers)
         lanes, outcome = launch.request.lanes, self._blank(launch)
 
@@ -54,9 +59,14 @@ class Batch:
             self._run_some(launch, slice(number * lanes, min((number + 1) * lanes, count)), outcome, watcher)
 
         with closing(Progress("Sweeping", ceil(count / lanes))) as progress:
-            # Users' Python code need not be safe to call from several threads.
-            share(job, ceil(count / lanes), 1 if launch.program.calls_python else workers, progress)
+            share(job, ceil(count / lanes), workers, progress)
         return outcome
+
+    def _is_brief(self) -> bool:
+        launch = self.launch
+        return (
+            not launch.program.is_hybrid and len(self.group.rows) * launch.rows * launch.program.work < _WORTH_SHARING
+        )
 
     def _widened(self, workers: int) -> Launch:
         launch, group = self.launch, self.group

@@ -62,9 +62,11 @@ def _placement(base: Linked, shapes: dict[str, tuple[int, ...]], table: Floats) 
     least, most = table.min(axis=0), table.max(axis=0)
     if (found := known.get(key)) and (found.least <= least).all() and (most <= found.most).all():
         return found
-    if not np.isfinite(most - least).all() or (found := _probe(base, shapes, least, most)) is None:
+    if not np.isfinite(most - least).all():
         return None
-    known[key] = found
+    wider = found and _probe(base, shapes, np.minimum(least, found.least), np.maximum(most, found.most))
+    if found := wider or _probe(base, shapes, least, most):
+        known[key] = found
     return found
 
 
