@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from blocks.bench import wired
 from blocks.test_every_block import CASES, HOLD_CODE, diagram_of
 from sturdiness.trials import seeds
 
@@ -161,6 +162,11 @@ def role_for(seed):
 @pytest.mark.parametrize("seed", seeds(100))
 def test_random_equation(seed):
     tried(lambda: with_equation(mutant_equation(seed), role_for(seed)), solver_for(seed))
+
+
+def test_signals_without_elements():
+    tried(lambda: with_equation("[] + t", "events"))
+    tried(lambda: wired(blocks.TransportDelay(longest=0.2, initial=[]), 1, 0.1))
 
 
 @pytest.mark.parametrize(
