@@ -119,8 +119,9 @@ def main():
     if workloads := [name for name in names if name != "scale"]:
         headings = ["Workload", OURS, C, *PEERS, "Over C", "Over the limit from C (1)", "Over the best peer (0.5)"]
         print_table("Warm, in ms", headings, (warm_row(contest, name) for name in workloads))
+    if workloads := [name for name in workloads if name != "dhp"]:  # Its first step is timed under "scale".
         headings = ["Workload", OURS, "Target", "jaxonomy", "Over jaxonomy (0.2)"]
-        print_table("Cold, in s", headings, (cold_row(contest, name) for name in workloads if name != "dhp"))
+        print_table("Cold, in s", headings, (cold_row(contest, name) for name in workloads))
     if "scale" in names:
         print_table("Start-up, growth and memory", ["Figure", "Measured", "Target"], scale.rows(contest.rounds))
     sys.exit("\n".join(dict.fromkeys(contest.faults)) or 0)

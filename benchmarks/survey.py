@@ -8,6 +8,7 @@ import pstats
 from argparse import ArgumentParser
 from functools import partial
 from itertools import groupby
+from time import process_time
 
 from features import FEATURES, in_scratch_folder
 from measure import Unmeasured, measure
@@ -44,7 +45,7 @@ def profile(feature, repeat):
     work = _workload(feature, 10)
     if repeat:
         work()
-    with cProfile.Profile() as profiler:
+    with cProfile.Profile(process_time) as profiler:
         work()
     pstats.Stats(profiler).sort_stats("cumulative").print_stats("loopwright", 40)
 
