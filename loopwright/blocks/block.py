@@ -166,7 +166,8 @@ class Block(BaseModel):
 
     def bind_if_possible(self, parameters: Mapping[str, Any]) -> Self:
         """As `bind`, but leaves the block as it is while a diagram further out has yet to give some value."""
-        is_ready = all(name in parameters and not refers(parameters[name]) for name in self.references())
+        names = self.references()
+        is_ready = names and all(name in parameters and not refers(parameters[name]) for name in names)
         return self.bind(parameters) if is_ready else self
 
     def to_data(self) -> Values:

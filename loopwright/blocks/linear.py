@@ -19,9 +19,9 @@ def _check_order(order: int) -> None:
 
 
 def _without_leading_zeros(coefficients: Any) -> Any:
-    trimmed = np.trim_zeros(coefficients, "f") if coefficients.any() else [0.0]
-    _check_order(len(trimmed) - 1)
-    return as_array(trimmed)
+    first = next((at for at, coefficient in enumerate(coefficients) if coefficient), -1)
+    _check_order(len(coefficients[first:]) - 1)
+    return coefficients[first:]
 
 
 Polynomial = Annotated[Vector, AfterValidator(_without_leading_zeros)]

@@ -14,6 +14,8 @@ from loopwright.errors import DiagramError, suggest
 
 MAX_EXPANSION = 1_000_000
 _MAX_EXPANSION_DEPTH = 30
+_INERT = (float, int, np.ndarray, type(None))
+"""What is common and cannot hold a reference."""
 _TYPE_TAG = re.compile(r"(constrained-)?(int|float|str|bool)|.*\[.*")
 
 
@@ -34,7 +36,7 @@ def references(value: Any) -> Iterator[str]:
         yield value[1:]
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            if not isinstance(item, float | int):
+            if not isinstance(item, _INERT):
                 yield from references(item)
     elif isinstance(value, BaseModel) and isinstance(value, _Nested):
         yield from value.references()
