@@ -86,7 +86,7 @@ class Diagram:
     @property
     def blocks(self) -> dict[str, Block]:
         """The blocks by name, with their references as written."""
-        return dict(self.graph.nodes(data="block"))
+        return {name: node["block"] for name, node in self.graph.nodes.items()}
 
     @property
     def wires(self) -> list[tuple[End, End]]:
@@ -167,8 +167,8 @@ class Diagram:
     def disconnect(self, target: str | Handle) -> None:
         """Remove the wires into an input."""
         name, port = self.end(target, "input")
-        arriving = self.graph.in_edges(name, keys=True, data="input")
-        self.graph.remove_edges_from([(a, b, key) for a, b, key, wired in arriving if wired == port])
+        arriving = self.graph.in_edges(name, keys=True, data=True)
+        self.graph.remove_edges_from([(a, b, key) for a, b, key, ports in arriving if ports["input"] == port])
 
     def remove(self, name: str | Handle) -> None:
         """Remove a block and its wires."""
@@ -181,8 +181,8 @@ class Diagram:
         self._stored(name)
         trial = Diagram(parameters=self.parameters)
         trial.add(name, self._edited(name, rest, lambda inside: inside.replace(rest, block)) if rest else block)
-        used: list[tuple[Side, str]] = [("input", port) for *_, port in self.graph.in_edges(name, data="input")]
-        used += [("output", port) for *_, port in self.graph.out_edges(name, data="output")]
+        used: list[tuple[Side, str]] = [("input", ports["input"]) for *_, ports in self.graph.in_edges(name, data=True)]
+        used += [("output", ports["output"]) for *_, ports in self.graph.out_edges(name, data=True)]
         problems = [
             f"The new '{name}' has no {side} '{port}', which is wired. {suggest(port, trial.ports(name, side))}"
             for side, port in dict.fromkeys(used)
