@@ -32,6 +32,10 @@ def tune(
         Option(metavar="PATH=LOWER,UPPER", help="Tune this parameter of a diagram that has no tuner. Repeatable."),
     ] = None,
     cost: Annotated[str | None, Option(metavar="SIGNAL", help="With --bounds, the signal to minimise.")] = None,
+    integer: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="With --bounds, a path that takes only whole numbers. Repeatable."),
+    ] = None,
     method: Annotated[str | None, Option(metavar="NAME", help="Another search method, such as NelderMead.")] = None,
 ) -> None:
     """Search for the parameters that minimise a cost, and print them."""
@@ -41,8 +45,14 @@ def tune(
         check_target(path, (suffix,))
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise LoopwrightError(f"--out and --checkpoint are both '{out}'. Give each a file of its own.")
+    wraps = bounds or cost or integer
+    if wraps and block:
+        raise LoopwrightError("--block chooses a tuner, and --bounds makes a new one. Give one of the two.")
+    if method and not wraps and (lost := [path for path in options.assignments(overrides) if ".method." in path]):
+        whole = lost[0].rpartition(".")[0]
+        raise LoopwrightError(f"--method would undo --set {lost[0]}. Use --set {whole}={method} in its place.")
     diagram = open_diagram(source, overrides)
-    tuner = _wrapped(diagram, bounds, cost) if bounds or cost else tuning.find_tuner(diagram, block)
+    tuner = _wrapped(diagram, bounds, cost, integer) if wraps else tuning.find_tuner(diagram, block)
     if out and not bounds and out.exists() and out.resolve() == Path(source).resolve():
         raise LoopwrightError(f"The tuned diagram would replace the tuner in '{out}'. Choose another name for --out.")
     around = lw.Diagram(diagram.name, simulation=diagram.simulation)
@@ -61,10 +71,12 @@ def tune(
         say(f"Wrote {', '.join(str(path) for path in (out, history) if path)}")
 
 
-def _wrapped(diagram: lw.Diagram, bounds: list[str] | None, cost: str | None) -> "Tuner":
+def _wrapped(diagram: lw.Diagram, bounds: list[str] | None, cost: str | None, integer: list[str] | None) -> "Tuner":
     from loopwright.library.tuning import Tuner
 
     if not bounds or not cost:
         raise LoopwrightError("Give --bounds and --cost together, as in --bounds pid.kp=0,10 --cost ise.y.")
     pairs = {path: options.parse_value(text) for path, text in options.assignments(bounds).items()}
-    return Tuner(diagram=diagram, bounds=pairs, cost=cost)
+    if odd := [path for path, pair in pairs.items() if not isinstance(pair, list) or len(pair) != 2]:
+        raise LoopwrightError(f"Cannot read the bounds of '{odd[0]}'. Write two numbers, as in --bounds {odd[0]}=0,10.")
+    return Tuner(diagram=diagram, bounds=pairs, cost=cost, integer=integer or [])

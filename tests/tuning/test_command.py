@@ -44,6 +44,15 @@ def test_a_diagram_without_a_tuner(shell):
     assert lw.load("tuned.json").parameters["kp"] == pytest.approx(-2.86827, abs=1e-4)
 
 
+def test_a_setting_of_the_method(shell):
+    assert "60 iterations, 240 candidates" in shell("tanker_ga --set tuner.method.members=4")
+
+
+def test_whole_numbers(shell):
+    shell("tanker_pd --bounds kp=-5,-1 --integer kp --cost cost.y --method CoordinateSearch --out tuned.json")
+    assert lw.load("tuned.json").parameters["kp"] == -3
+
+
 def test_one_of_several_tuners_with_a_checkpoint(shell):
     assert "cost = 6 " in shell("two.json --block second --checkpoint search.json")
     assert "another tuner" in shell("two.json --block first --checkpoint search.json", 1)
@@ -57,6 +66,9 @@ def test_one_of_several_tuners_with_a_checkpoint(shell):
         ("tanker_pd --bounds kpp=-5,-1 --cost cost", "Did you mean 'kp'"),
         ("tanker_pd --bounds kp=-1,-5 --cost cost", "are empty"),
         ("tanker_pd --block plant", "not a Tuner"),
+        ("tanker_pd --bounds kp=1 --cost cost", "as in --bounds kp=0,10"),
+        ("two.json --block first --bounds a=0,1 --cost cost", "one of the two"),
+        ("tanker_ga --method SPSA --set tuner.method.iterations=3", "Use --set tuner.method=SPSA"),
         ("two.json", "first, second"),
         ("surge_tank_genetic", "on line"),
         ("tanker_ga --seed -1", "seed"),

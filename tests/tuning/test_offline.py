@@ -10,6 +10,7 @@ from tuning.loops import bowl, explosive, formula
 
 import loopwright as lw
 from loopwright import blocks
+from loopwright.diagrams.settings import Settings
 from loopwright.library import Tuner, search, tune
 from loopwright.library.tuning import Objective, checkpoints
 
@@ -41,14 +42,30 @@ def test_real_integer_and_array_parameters_together():
     assert tuned.names == ("n", "w[0,0]", "w[0,1]", "w[1,0]", "w[1,1]", "a")
 
 
-def test_an_integer_that_changes_the_structure():
+def averager():
     """The mean of the last n values of a clock, at t = 9, is 9 - (n - 1) / 2."""
     diagram = lw.Diagram(simulation={"stop": 9})
     mean = diagram.add("t", blocks.Clock()) >> diagram.add("mean", blocks.MovingAverage(samples=1, sample_time=1))
     mean >> diagram.add("cost", blocks.Equations(inputs=["u"], outputs={"y": "abs(u - 8)"}))
-    path = "mean.samples"
+    return diagram
+
+
+def test_an_integer_that_changes_the_structure():
+    diagram, path = averager(), "mean.samples"
     tuned = tune(Tuner(diagram=diagram, bounds={path: (1, 4)}, integer=[path], cost="cost", method="CoordinateSearch"))
     assert (tuned.diagram["mean"].samples, tuned.cost) == (3, 0)
+
+
+@pytest.mark.parametrize("upper", [8, 9])
+def test_a_count_must_be_declared_an_integer(upper):
+    tuner = Tuner(diagram=averager(), bounds={"mean.samples": (1, upper)}, cost="cost", method="NelderMead")
+    with pytest.raises(lw.DiagramError, match=r"'mean\.samples' takes only whole numbers, list it in 'integer'"):
+        tune(tuner)
+
+
+def test_integers_that_a_machine_word_cannot_hold():
+    objective = bowl(bounds={"a": (0, 1e30)}, integer=["a"]).objective()
+    assert objective([[1e25], [np.nan], [1.2]]).tolist() == pytest.approx([1e50, np.inf, 5])
 
 
 @pytest.mark.parametrize(("combine", "reduce"), [("mean", np.mean), ("sum", np.sum), ("worst", np.max)])
@@ -155,6 +172,11 @@ def test_a_checkpoint_never_replaces_another_file(tmp_path):
     assert (ours.read_text(), other.read_text()) == before
 
 
+def test_a_checkpoint_is_a_path():
+    with pytest.raises(lw.LoopwrightError, match="True is not the path"):
+        tune(bowl(), checkpoint=True)
+
+
 def test_a_file_holds_the_tuner_with_its_references(tmp_path):
     around = lw.Diagram("around", {"top": 4, "centre": 3})
     inner = bowl().open()
@@ -177,6 +199,31 @@ def test_overrides_reach_into_the_tuner():
     inside = tuner.open()
     assert (inside.parameters["centre"], inside["noise"].std, inside.simulation.stop) == (2, 3, 4)
     assert (tuner.method.members, tuner.method.iterations, tuner.objective().space.upper[0]) == (5, 6, 1)
+
+
+@pytest.mark.parametrize("method", [{}, {"method": search.GeneticAlgorithm(members=9)}, {"method": "GeneticAlgorithm"}])
+@pytest.mark.parametrize("top", [1, "$top"])
+def test_one_setting_of_a_method_however_that_was_given(method, top):
+    around = lw.Diagram(parameters={"top": 1})
+    around.add("tuner", Tuner(diagram=explosive(), bounds={"cost.k": (0, top)}, cost="cost", **method))
+    assert around.with_parameters({"tuner.method.members": 5})["tuner"].method == search.GeneticAlgorithm(members=5)
+    other = around.with_parameters({"tuner.method.iterations": 5, "tuner.method": "SPSA"})
+    assert other["tuner"].method == search.SPSA(iterations=5)
+
+
+@pytest.mark.parametrize("change", [{"stop": 1}, Settings(stop=1)])
+def test_a_change_to_the_settings_keeps_the_others(change):
+    given = {"diagram": explosive(), "bounds": {"cost.k": (0, 1)}, "cost": "cost"}
+    for tuner in (Tuner(**given, simulation=change), Tuner(**given).replace(simulation=change)):
+        assert tuner.simulation == Settings(stop=1, solver="rk4", step=0.01)
+
+
+def test_another_diagram_never_runs_with_the_old_settings_unasked():
+    given = {"diagram": explosive(), "bounds": {"cost.k": (0, 1)}}
+    with pytest.raises(lw.DiagramError, match="other settings"):
+        bowl().replace(**given)
+    assert bowl().replace(**given, simulation={}).simulation == explosive().simulation
+    assert bowl().replace(diagram=formula("a + b", a=0, b=0)).objective()([[1, 2]]).tolist() == [3]
 
 
 @pytest.mark.parametrize(
@@ -203,6 +250,7 @@ def test_overrides_reach_into_the_tuner():
         ({"method": {"type": "SPSA", "gian": 1}}, "Did you mean 'gain'"),
         ({"scenarios": [{"a": 1}]}, "'a' is tuned"),
         ({"scenarios": [{"sprad": 1}]}, "Did you mean 'spread'"),
+        ({"method": "DifferentialEvolution", "all_at_start": True}, "Leave out 'all_at_start'"),
         ({"seeds": []}, "seeds"),
         ({"seeds": 100_000, "method": {"type": "SetBasedSearch", "members": 1000}}, "fewer members or seeds"),
         ({"diagram": formula("a + b", a=0, b=0).as_subsystem(sample_time=2)}, "would be lost"),

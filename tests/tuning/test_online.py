@@ -94,6 +94,20 @@ def test_a_snapshot_holds_the_population_and_its_random_state(tmp_path):
         assert_array_equal(resumed[name], whole[name])
 
 
+@pytest.mark.parametrize("method", [FEW, "SetBasedSearch"])
+def test_a_run_that_resumes_with_other_bounds_keeps_to_them(method):
+    diagram = follower(method=method)
+    snapshot = lw.simulate(diagram, 2.5).snapshot
+    resumed = lw.simulate(diagram, times=np.arange(6, 12) / 2, resume=snapshot, parameters={"tuner.bounds.a": [5, 6]})
+    assert ((resumed["tuner.a"] >= 5) & (resumed["tuner.a"] <= 6)).all()
+
+
+def test_a_sweep_over_a_setting_of_the_method():
+    t, sizes = np.arange(12) / 2, [4, 8]
+    alone = [lw.simulate(follower(method=GeneticAlgorithm(members=n)), times=t)["tuner.a"] for n in sizes]
+    assert_array_equal(lw.sweep(follower(), {"tuner.method.members": sizes}, times=t)["tuner.a"], alone)
+
+
 def test_runs_are_pure_and_follow_the_seed():
     diagram, t = follower(), np.arange(12) / 2
     alone = [lw.simulate(diagram, times=t, seed=seed)["tuner.a"] for seed in (0, 1, 2, 3, 0)]
@@ -121,6 +135,8 @@ def test_a_generation_in_which_all_diverge_is_an_error():
     [
         ({"bounds": {"cost.aa": (0, 1)}}, r"'tuner'.*Did you mean 'a'"),
         ({"bounds": {"a": (0, 1)}, "wired_states": ["cots"]}, r"no block 'cots'. Did you mean 'cost'"),
+        ({"bounds": {"cost.initial": (0, 1)}, "wired_states": ["cost"]}, "'cost.initial' comes from a wire"),
+        ({"bounds": {"a": (0, 1)}, "wired_states": ["cost"], "scenarios": [{"cost.initial.y": 1}]}, "from a wire"),
         ({"bounds": {"u": (0, 1)}}, "two ports would be named 'u'"),
     ],
 )

@@ -9,7 +9,7 @@ from typing import Any
 from loopwright.blocks.block import Block
 from loopwright.blocks.values import plain
 from loopwright.errors import DiagramError, LoopwrightError
-from loopwright.files import FilePath, read_json, write_text
+from loopwright.files import FilePath, checked_path, read_json, write_text
 from loopwright.library.search import Search
 from loopwright.library.tuning.tuner import Tuner
 
@@ -27,7 +27,7 @@ class Checkpoint:
 
     def resumed(self, new: Search) -> Search:
         """The search in the file, or else the new one."""
-        if self._path is None or not os.path.lexists(self._path):
+        if self._path is None or not os.path.lexists(checked_path(self._path)):
             self.save(new)  # A path that cannot be written shows before any work is spent.
             return new
         saved = read_json(self._path)

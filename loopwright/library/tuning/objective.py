@@ -1,6 +1,6 @@
 """The cost of many candidates at once: one sweep for each scenario."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -128,14 +128,20 @@ class Objective:
             )
         if "seed" in diagram.parameters and (self.fresh_noise or self._has_own_seeds):
             raise DiagramError("The diagram's parameter 'seed' hides the seed of its noise. Rename it.")
-        refusals = []
-        for point in (self.space.middle, self.space.lower, self.space.upper):
-            try:
-                linked(diagram, self.variables.values(point))
-                return
-            except DiagramError as error:
-                refusals.append(error)
-        raise refusals[0]
+        points = [self.space.middle, self.space.lower, self.space.upper]
+        self._check_fractions(diagram, points[_first_valid(diagram, map(self.variables.values, points))])
+
+    def _check_fractions(self, diagram: Diagram, valid: Array) -> None:
+        """A real variable for a parameter that counts would fail nearly everywhere, and so stay where it started."""
+        values, step = self.variables.values(valid), np.minimum(self.space.width / 1000, 0.5)
+        nearby = [self.variables.values(self.space.clip(point)) for point in (valid + step, valid - step)]
+        for path, value in values.items():
+            moved = [values | {path: near[path]} for near in nearby if near[path] != value]
+            if moved and path not in self.variables.integer and not np.any(np.mod(value, 1)):
+                try:
+                    _first_valid(diagram, moved)
+                except DiagramError as error:
+                    raise DiagramError(f"{error} If '{path}' takes only whole numbers, list it in 'integer'.") from None
 
     def _checked(self, points: Any) -> Array:
         try:
@@ -145,3 +151,15 @@ class Objective:
         if rows.shape[1:] != (self.space.size,) or not rows.size:
             raise LoopwrightError(f"The points are {points!r:.60}. Give rows of {', '.join(self.space.names):.200}.")
         return rows
+
+
+def _first_valid(diagram: Diagram, choices: Iterable[Mapping[str, Any]]) -> int:
+    """The index of the first overrides that the diagram takes. If it takes none, the first refusal is raised."""
+    refusals = []
+    for index, overrides in enumerate(choices):
+        try:
+            linked(diagram, overrides)
+            return index
+        except DiagramError as error:
+            refusals.append(error)
+    raise refusals[0]

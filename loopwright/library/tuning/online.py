@@ -66,8 +66,11 @@ class Evolution:
             return [packed, 0.0, *variables.values(point).values()]
         search = self._unpacked(packed) if packed.any() else self.search(seed)
         objective, data = self.replaying(tuple(window.shape for window in windows)), self._data(windows)
-        points = search.ask()
-        search.tell(objective(points, (seed, search.batches), data))
+        points = _advance(search, objective, seed, data)
+        if not variables.space.contains(search.current[0]):
+            # It came from a snapshot with other bounds, and an elite outside these would never leave.
+            search = self.search(seed)
+            points = _advance(search, objective, seed, data)
         point, cost = search.current
         if cost == np.inf:
             raise LoopwrightError(
@@ -97,3 +100,10 @@ class Evolution:
         largest = self._data([np.full(shape, _LARGEST_SAMPLE) for shape in shapes])
         ranges = {path: np.stack([-most, most]) for path, most in largest.items()}
         return replace(self.objective, diagram=diagram, data_ranges=ranges)
+
+
+def _advance(search: Search, objective: Objective, seed: int, data: dict[str, Array]) -> Array:
+    """Do one generation, and return its candidates."""
+    points = search.ask()
+    search.tell(objective(points, (seed, search.batches), data))
+    return points

@@ -1,7 +1,7 @@
 """The block that wraps a diagram and tunes it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from fractions import Fraction
@@ -18,7 +18,7 @@ from loopwright.blocks.values import plain
 from loopwright.diagrams import Diagram, Subsystem
 from loopwright.diagrams.settings import Settings
 from loopwright.errors import DiagramError, LoopwrightError
-from loopwright.library.search import AnyMethod, GeneticAlgorithm, Method, Search, as_method
+from loopwright.library.search import AnyMethod, DifferentialEvolution, GeneticAlgorithm, Method, Search, as_method
 from loopwright.library.search.asktell import SEED_LIMIT
 from loopwright.library.tuning.objective import Combination, Objective
 from loopwright.library.tuning.online import Evolution
@@ -68,10 +68,9 @@ class Tuner(Block):
     """Made from the real parameters, which tracing replaces."""
 
     def __init__(self, /, **parameters: Any) -> None:
-        if isinstance(wrapped := parameters.get("diagram"), Diagram):
-            own, given = wrapped.simulation.to_data(), parameters.get("simulation", {})
-            if settings := (own | given if isinstance(given, dict) else given):
-                parameters["simulation"] = settings
+        wrapped, changes = parameters.get("diagram"), parameters.get("simulation", {})
+        if isinstance(wrapped, Diagram) and (settings := _merged(wrapped.simulation, changes)):
+            parameters["simulation"] = settings
         try:
             super().__init__(**parameters)
             if not self.references():
@@ -112,12 +111,16 @@ class Tuner(Block):
     def requirements(self) -> Values:
         names = [*self._inports(), *(f"{_port(path)}_state" for path in self.wired_states), *map(_port, self.bounds)]
         names += ["cost", "search", "samples_seen", *(f"past_{name}" for name in self._inputs())]
-        overridden = [path for scenario in self.scenarios for path in scenario if path in self.bounds]
+        varied = [path for scenario in self.scenarios for path in scenario]
+        wired = [path for path in (*self.bounds, *varied) if _initial_of(path) in self.wired_states]
+        is_stuck = self.all_at_start and isinstance(self.method, DifferentialEvolution)
         return {
             "a 'window' needs a sample_time": not self.window or "sample_time" in self.model_fields_set,
             "the sample_time of 'diagram' would be lost. Put that subsystem in a diagram": not self.diagram.sample_time,
             "'wired_states' needs a 'window'": bool(self.window or not self.wired_states),
-            **{f"'{path}' is tuned, so no scenario can set it": False for path in overridden},
+            "DifferentialEvolution moves by the differences between members. Leave out 'all_at_start'": not is_stuck,
+            **{f"'{path}' is tuned, so no scenario can set it": False for path in varied if path in self.bounds},
+            **{f"'{path}' comes from a wire, so leave it out of 'bounds' and 'scenarios'": False for path in wired},
             **{f"two ports would be named '{name}'. Rename one": False for name in names if names.count(name) > 1},
         }
 
@@ -170,11 +173,25 @@ class Tuner(Block):
         """The tuner after a change to the wrapped diagram, which paths such as "tuner/plant.load" reach."""
         return self.replace(diagram=self.diagram.edited(change))
 
-    def with_parameter(self, path: str, value: Any) -> Block:
-        name, _, setting = path.partition(".")
-        if setting and name in ("method", "simulation"):
-            return self.replace(**{name: _as_data(getattr(self, name)) | {setting: value}})
-        return super().with_parameter(path, value)
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other values for some parameters. A `simulation` changes only the settings that it names."""
+        wrapped = changes.get("diagram")
+        if not isinstance(wrapped, Diagram):
+            if "simulation" in changes:
+                changes["simulation"] = _merged(self.simulation, changes["simulation"])
+        elif "simulation" not in changes and wrapped.simulation not in (Settings(), self.simulation):
+            # The tuner cannot tell its own changes from the settings that it took from the old diagram.
+            raise self._refusal(
+                ["the new 'diagram' has other settings. Give simulation={} for those, or your changes."]
+            )
+        return super().replace(**changes)
+
+    def with_parameters(self, overrides: Mapping[str, Any]) -> Self:
+        if any(path.startswith("method.") for path in overrides):
+            # A method's settings mean nothing without its type, which is seldom among those that were given.
+            method = overrides.get("method", self.method)
+            overrides = {**overrides, "method": {"type": method} if isinstance(method, str) else _as_data(method)}
+        return super().with_parameters(overrides)
 
     def to_data(self) -> Values:
         data = super().to_data()
@@ -183,6 +200,18 @@ class Tuner(Block):
 
 def _port(path: str) -> str:
     return re.sub(r"[./]", "_", path)
+
+
+def _initial_of(path: str) -> str | None:
+    """The block whose `initial`, or a part of that, lies at a path."""
+    block, _, parameter = path.partition(".")
+    return block if parameter.partition(".")[0] == "initial" else None
+
+
+def _merged(settings: Any, changes: Any) -> Any:
+    """Settings with some changed. A reference, or a value of the wrong kind, is left for the field to judge."""
+    old, new = _as_data(settings), _as_data(changes)
+    return old | new if isinstance(old, dict) and isinstance(new, dict) else changes
 
 
 def _as_data(settings: Any) -> Any:

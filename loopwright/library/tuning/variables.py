@@ -31,7 +31,7 @@ class Variables:
         columns = {}
         for (path, shape), part in zip(self.shapes.items(), self._slices, strict=True):
             column = points[:, part].reshape(len(points), *shape)
-            columns[path] = np.rint(column).astype(np.int64) if path in self.integer else column
+            columns[path] = _whole(column) if path in self.integer else column
         return columns
 
     def values(self, point: Array) -> dict[str, Any]:
@@ -56,6 +56,12 @@ class Variables:
             if path not in self.shapes:
                 raise LoopwrightError(f"'{what}' names '{path:.60}', which has no bounds. {suggest(path, self.shapes)}")
         return set(paths)
+
+
+def _whole(numbers: Array) -> Any:
+    """The nearest integers. NaN and huge numbers stay floats, because a cast would turn them into other numbers."""
+    rounded = np.rint(numbers)
+    return rounded.astype(np.int64) if (np.abs(rounded) < 2.0**63).all() else rounded
 
 
 def _shape(path: str, lower: Any, upper: Any) -> tuple[int, ...]:
