@@ -172,6 +172,24 @@ def test_a_checkpoint_never_replaces_another_file(tmp_path):
     assert (ours.read_text(), other.read_text()) == before
 
 
+@pytest.mark.parametrize("changed", ["first.csv", "second.csv"])
+def test_a_checkpoint_does_not_outlive_its_data(tmp_path, changed):
+    def fit():
+        diagram = lw.Diagram(parameters={"data": str(tmp_path / "first.csv")}, simulation={"stop": 1})
+        error = diagram.add("measured", blocks.Samples(file="$data")) - diagram.add("a", blocks.Constant())
+        error >> diagram.add("cost", blocks.ISE())
+        scenarios = [{}, {"data": str(tmp_path / "second.csv")}]
+        tuner = bowl(diagram=diagram, bounds={"a.value": (0, 9)}, scenarios=scenarios)
+        return tune(tuner, checkpoint=tmp_path / "search.json").parameters
+
+    for name in ("first.csv", "second.csv"):
+        (tmp_path / name).write_text("t,v\n0,2\n1,2\n")
+    assert fit() == fit()
+    (tmp_path / changed).write_text("t,v\n0,7\n1,7.0\n")
+    with pytest.raises(lw.LoopwrightError, match="other data"):
+        fit()
+
+
 def test_a_checkpoint_is_a_path():
     with pytest.raises(lw.LoopwrightError, match="True is not the path"):
         tune(bowl(), checkpoint=True)

@@ -6,12 +6,16 @@ from hashlib import sha256
 from time import monotonic
 from typing import Any
 
+import numpy as np
+
+from loopwright.blocks import Samples
 from loopwright.blocks.block import Block
 from loopwright.blocks.values import plain
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.files import FilePath, checked_path, read_json, write_text
 from loopwright.library.search import Search
 from loopwright.library.tuning.tuner import Tuner
+from loopwright.solver.running.linked import linked
 
 FORMAT = "loopwright-tuning/1"
 
@@ -23,7 +27,7 @@ class Checkpoint:
 
     def __init__(self, path: FilePath | None, tuner: Tuner, seed: int) -> None:
         self._path, self._saved_at = path, monotonic()
-        self._owner = "" if path is None else sha256(json.dumps([_outline(tuner), seed]).encode()).hexdigest()
+        self._owner = "" if path is None else _fingerprint(tuner, seed)
 
     def resumed(self, new: Search) -> Search:
         """The search in the file, or else the new one."""
@@ -35,7 +39,8 @@ class Checkpoint:
             raise LoopwrightError(f"'{self._path}' exists, and is not a tuner's checkpoint. Choose another name.")
         if saved.get("owner") != self._owner:
             raise LoopwrightError(
-                f"'{self._path}' is the checkpoint of another tuner or seed. Delete it, or choose another name."
+                f"'{self._path}' is the checkpoint of another tuner or seed, or of other data. "
+                "Delete it, or choose another name."
             )
         return Search.from_dict(saved.get("search", {}))
 
@@ -48,6 +53,16 @@ class Checkpoint:
     def save_if_due(self, search: Search) -> None:
         if monotonic() - self._saved_at >= _SECONDS_BETWEEN_SAVES:
             self.save(search)
+
+
+def _fingerprint(tuner: Tuner, seed: int) -> str:
+    """Covers what data files hold, because a block's parameters have only their paths."""
+    digest = sha256(json.dumps([_outline(tuner), seed]).encode())
+    for diagram in tuner.objective().prepared:
+        for part in linked(diagram).flat.parts.values():
+            if isinstance(block := part.block, Samples) and block.file:
+                digest.update(np.asarray(block.times).tobytes() + np.asarray(block.values).tobytes())
+    return digest.hexdigest()
 
 
 def _outline(value: Any) -> Any:
