@@ -57,7 +57,7 @@ def read(path: Path, wanted: Wanted, decimal: str | None, encoding: str) -> tupl
         sheet = Sheet.parse(_decoded(path.read_bytes(), encoding), expected)
         positions = wanted.positions(sheet.headings)
         names, (times, *columns) = [sheet.headings[i] for i in positions], sheet.numbers(positions, decimal)
-        rows = [row.number for row in sheet.rows]
+        rows = sheet.rows.numbers.tolist()
     _check_series(names, times, columns, rows)
     return times, columns[0] if len(columns) == 1 and not isinstance(wanted.values, list) else np.stack(columns, axis=1)
 
