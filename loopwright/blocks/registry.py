@@ -9,7 +9,7 @@ from loopwright.errors import DiagramError, suggest
 ENTRY_POINTS = "loopwright.blocks"
 
 providers: list[str] = []
-"""Our own modules that define more blocks, and are imported when a name is not known yet."""
+"""Our own packages of more blocks. The modules in their `PARTS` are imported in turn until a name is known."""
 
 _ours: dict[str, Any] = {}
 _theirs: dict[str, Any] = {}
@@ -27,7 +27,7 @@ def name_of(kind: type) -> str:
 
 
 def lookup(name: str) -> Any:
-    if name in _ours or name in _load_ours():
+    if name in _ours or name in _load_ours(until=name):
         return _ours[name]
     if name.removeprefix(_CLASH_PREFIX) not in _theirs:
         _load_plugins()
@@ -44,9 +44,11 @@ def block_types() -> dict[str, Any]:
     return dict(sorted((name_of(kind), kind) for kind in [*_load_ours().values(), *_theirs.values()]))
 
 
-def _load_ours() -> dict[str, Any]:
-    for module in providers:
+def _load_ours(until: str | None = None) -> dict[str, Any]:
+    for module in (f"{package}.{part}" for package in providers for part in import_module(package).PARTS):
         import_module(module)
+        if until in _ours:
+            break
     return _ours
 
 
