@@ -1,14 +1,13 @@
 """State estimation, after Kalman (1960) and Kalman and Bucy (1961)."""
 
-from collections.abc import Callable, Iterator
-from itertools import accumulate
-from math import prod
-from typing import Annotated, Any
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from loopwright.blocks import run
+from loopwright.blocks import inner, run
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.linear import Matrices
 from loopwright.blocks.ports import Input, Output, Port, State
@@ -16,7 +15,6 @@ from loopwright.blocks.shapes import only_for, wire_shape
 from loopwright.blocks.types import Array, Initial, Matrix
 from loopwright.compiler import jacobian
 from loopwright.compiler.functions import traced
-from loopwright.compiler.tracing import trace
 from loopwright.errors import suggest
 
 
@@ -145,19 +143,6 @@ class KalmanFilter(_Filter):
         return np.ravel(self.matrices().output(state, u))
 
 
-class _Signals:
-    """Values that a model's equations can read as their states or inputs."""
-
-    def __init__(self, values: Values) -> None:
-        vars(self).update(values)
-
-    def __getitem__(self, name: str) -> Signal:
-        return vars(self)[name]
-
-    def __iter__(self) -> Iterator[Signal]:
-        return iter(vars(self).values())
-
-
 class ExtendedKalmanFilter(_Filter):
     """The Kalman filter of a nonlinear model, linearised at each estimate with exact Jacobians.
 
@@ -190,7 +175,7 @@ class ExtendedKalmanFilter(_Filter):
 
     def ports(self) -> dict[str, Port]:
         inputs: dict[str, Port] = dict(self.model.input_ports())
-        return inputs | {"measured": Input()} | self._own_ports(_joined(self._starts().values()))
+        return inputs | {"measured": Input()} | self._own_ports(inner.joined(self._starts().values()))
 
     def requirements(self) -> Values:
         ports = self.model.ports()
@@ -209,14 +194,8 @@ class ExtendedKalmanFilter(_Filter):
 
     def _evaluate(self, method: Callable[..., Values], t: Signal, state: Signal, u: Signals) -> tuple[Values, Values]:
         """The model's states by name, and what one of its methods gives there."""
-        shapes = {name: np.shape(start) for name, start in self._starts().items()}
-        ends = accumulate(map(prod, shapes.values()))
-        x = {
-            name: state[end - prod(shape) : end].reshape(shape)
-            for (name, shape), end in zip(shapes.items(), ends, strict=True)
-        }
-        inputs = {name: u[name] for name in self.model.input_ports()}
-        return x, trace(method, t, _Signals(x), _Signals(inputs))
+        x = inner.split(state, {name: np.shape(start) for name, start in self._starts().items()})
+        return x, inner.evaluate(method, t, x, {name: u[name] for name in self.model.input_ports()})
 
     def _is_model_discrete(self, t: Signal, state: Signal, u: Signals) -> bool:
         updates, rates = (self._evaluate(each, t, state, u)[1] for each in (self.model.updates, self.model.derivatives))
@@ -229,24 +208,16 @@ class ExtendedKalmanFilter(_Filter):
 
     def sensor(self, t: Signal, state: Signal, u: Signals) -> Signal:
         x, outputs = self._evaluate(self.model.outputs, t, state, u)
-        return _joined(traced((x | outputs)[name]) for name in self.measures)
+        return inner.joined(traced((x | outputs)[name]) for name in self.measures)
 
     def motion(self, t: Signal, state: Signal, u: Signals) -> Signal:
         if self._is_model_discrete(t, state, u):
             x, updates = self._evaluate(self.model.updates, t, state, u)
-            return _joined(np.broadcast_to(traced(updates.get(name, x[name])), x[name].shape) for name in x)
+            return inner.joined_like(x | updates, x)
         if self.sample_time is None:
             return self._rate(t, state, u)
-        step = run.period()
-        slopes = [self._rate(t, state, u)]
-        for ahead in (step / 2, step / 2, step):
-            slopes.append(self._rate(t + ahead, state + ahead * slopes[-1], u))
-        return state + step / 6 * (slopes[0] + 2 * (slopes[1] + slopes[2]) + slopes[3])
+        return inner.runge_kutta(partial(self._rate, u=u), t, state, run.period())
 
     def _rate(self, t: Signal, state: Signal, u: Signals) -> Signal:
         x, rates = self._evaluate(self.model.derivatives, t, state, u)
-        return _joined(np.broadcast_to(traced(rates.get(name, 0)), x[name].shape) for name in x)
-
-
-def _joined(parts: Any) -> Signal:
-    return np.concatenate([np.ravel(part) for part in parts])
+        return inner.joined_like(rates, x)

@@ -18,7 +18,9 @@ _MOST_KEPT = 4
 
 class Traces:
     def __init__(self) -> None:
-        self._kept: defaultdict[Hashable, deque[tuple[Block, Behaviour]]] = defaultdict(lambda: deque(maxlen=_MOST_KEPT))
+        self._kept: defaultdict[Hashable, deque[tuple[Block, Behaviour]]] = defaultdict(
+            lambda: deque(maxlen=_MOST_KEPT)
+        )
 
     def behaviour(
         self, block: Block, arriving: Mapping[str, Shape | None], wanted: Mapping[str, Shape], sampled: bool

@@ -1,36 +1,20 @@
 """A plant's step from one hit to the next: as a prediction, and as a plant that starts again and again."""
 
-from collections.abc import Callable, Iterator
-from itertools import accumulate
+from collections.abc import Callable
 from math import prod
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from loopwright.blocks import run
+from loopwright.blocks import inner, run
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Input, Output, Port, State
 from loopwright.blocks.shapes import common_shape, in_order, only_for
 from loopwright.blocks.types import Array, Bound, Initial
-from loopwright.compiler.functions import traced
-from loopwright.compiler.tracing import trace
 from loopwright.library.approximators import Approximator
 
 _OWN_PORTS = ("x", "next", "age", "ongoing")
-
-
-class _Named:
-    """Values that the plant's equations can read as their states or inputs."""
-
-    def __init__(self, values: Values) -> None:
-        vars(self).update(values)
-
-    def __getitem__(self, name: str) -> Signal:
-        return vars(self)[name]
-
-    def __iter__(self) -> Iterator[Signal]:
-        return iter(vars(self).values())
 
 
 class _Stepping(Block):
@@ -68,10 +52,10 @@ class _Stepping(Block):
         """The plant's states a period later."""
         if isinstance(self.plant, Approximator):
             return np.reshape(self.plant.evaluate(np.append(state, u.u)), state.shape)
-        inputs = _Named({name: u[name] for name in self.plant_inputs()})
+        inputs = {name: u[name] for name in self.plant_inputs()}
 
         def given_by(method: Callable[..., Values], t: Signal, state: Signal) -> Values:
-            return dict(trace(method, t, _Named(self._split(state)), inputs))
+            return inner.evaluate(method, t, self._split(state), inputs)
 
         def rate(t: Signal, state: Signal) -> Signal:
             return self._joined(given_by(self.plant.derivatives, t, state), like=state)
@@ -84,22 +68,15 @@ class _Stepping(Block):
             return self._bounded(state + run.period() * rate(t, state))  # As the plant itself then advances.
         length = run.period() / self.substeps
         for substep in range(self.substeps):
-            state = self._bounded(_runge_kutta(rate, t + substep * length, state, length))
+            state = self._bounded(inner.runge_kutta(rate, t + substep * length, state, length))
         return state
 
     def _split(self, state: Signal) -> Values:
         shapes = {name: _shape_of(port) for name, port in self.plant_states().items()}
-        if len(shapes) == 1:
-            return dict.fromkeys(shapes, state)
-        ends = accumulate(map(prod, shapes.values()))
-        return {
-            name: state[end - prod(shape) : end].reshape(shape)
-            for (name, shape), end in zip(shapes.items(), ends, strict=True)
-        }
+        return dict.fromkeys(shapes, state) if len(shapes) == 1 else inner.split(state, shapes)
 
     def _joined(self, values: Values, like: Signal) -> Signal:
-        parts = [np.broadcast_to(traced(values.get(name, 0)), part.shape) for name, part in self._split(like).items()]
-        return np.concatenate([np.ravel(part) for part in parts]).reshape(like.shape)
+        return inner.joined_like(values, self._split(like)).reshape(like.shape)
 
     def _bounded(self, state: Signal) -> Signal:
         parts = self._split(state)
@@ -112,13 +89,6 @@ class _Stepping(Block):
 def _shape_of(state: State) -> tuple[int, ...]:
     declared = tuple(size for size in state.shape or () if isinstance(size, int))
     return declared or np.shape(state.initial)
-
-
-def _runge_kutta(rate: Callable[[Signal, Signal], Signal], t: Signal, state: Signal, length: Signal) -> Signal:
-    slopes = [rate(t, state)]
-    for ahead in (length / 2, length / 2, length):
-        slopes.append(rate(t + ahead, state + ahead * slopes[-1]))
-    return state + length / 6 * (slopes[0] + 2 * (slopes[1] + slopes[2]) + slopes[3])
 
 
 class PlantModel(_Stepping):
