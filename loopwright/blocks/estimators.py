@@ -11,7 +11,7 @@ from loopwright.blocks import inner, run
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.linear import Matrices
 from loopwright.blocks.ports import Input, Output, Port, State
-from loopwright.blocks.shapes import only_for, wire_shape
+from loopwright.blocks.shapes import check_square, only_for, wire_shape
 from loopwright.blocks.types import Array, Initial, Matrix
 from loopwright.compiler import jacobian
 from loopwright.compiler.functions import traced
@@ -20,8 +20,7 @@ from loopwright.errors import suggest
 
 def _square(name: str, covariance: Signal, size: int) -> Signal:
     """A covariance matrix, from itself, its diagonal, or one variance for all."""
-    if np.shape(covariance) not in ((), (size,), (size, size)):
-        raise ValueError(f"'{name}' has shape {np.shape(covariance)}. Give one number, {size}, or {size} by {size}.")
+    check_square(name, covariance, size)
     return covariance if np.ndim(covariance) == 2 else covariance * np.eye(size)
 
 

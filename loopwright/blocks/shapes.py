@@ -20,6 +20,12 @@ def wire_shape(size: int) -> Shape:
     return () if size == 1 else (size,)
 
 
+def check_square(name: str, value: Signal, size: int) -> None:
+    """Refuse a parameter that is not a square matrix, its diagonal, or one number for all of that."""
+    if np.shape(value) not in ((), (size,), (size, size)):
+        raise ValueError(f"'{name}' has shape {np.shape(value)}. Give one number, {size}, or {size} by {size}.")
+
+
 def in_order(**limits: Signal) -> Values:
     """The requirement that the first of two named limits is not above the second. An absent limit asks nothing."""
     (low, lower), (high, upper) = limits.items()

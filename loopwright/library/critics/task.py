@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from loopwright.blocks import run
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Event, Input, Output
-from loopwright.blocks.shapes import common_shape, in_order
+from loopwright.blocks.shapes import check_square, common_shape, in_order
 from loopwright.blocks.types import Array
 
 
@@ -45,9 +45,7 @@ class QuadraticUtility(Block):
 
 
 def _quadratic(name: str, weight: Signal, vector: Signal) -> Signal:
-    size = vector.size
-    if np.shape(weight) not in ((), (size,), (size, size)):
-        raise ValueError(f"'{name}' has shape {np.shape(weight)}. Give one number, {size}, or {size} by {size}.")
+    check_square(name, weight, vector.size)
     return vector @ (weight @ vector if np.ndim(weight) == 2 else weight * vector)
 
 
