@@ -18,7 +18,8 @@ _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
 _TOLERANCE = 1e-13
 _ROUNDING = 1e-9
-_RESTARTS = 6
+_RESTARTS = 16
+_CANCELLED = 16 * 2.0**-52
 
 
 def root(residual: Node, unknown: Node, guess: Node) -> Node:
@@ -51,7 +52,10 @@ def _hides_slope(node: Node) -> bool:
 
 def _newton_step(residual: Node, slope: Node, unknown: Node, start: Node) -> Node:
     residual, slope = g.substitute([residual, slope], {unknown: start})
-    return start - (residual / g.reshape(slope, ()) if unknown.size == 1 else g.solve(slope, residual))
+    if unknown.size > 1:
+        return start - g.solve(slope, residual)
+    # The slope is a loop's gain less one. What rounding leaves of a gain of one is no slope.
+    return start - residual / g.reshape(g.where(g.apply("absolute", slope) < _CANCELLED, 0, slope), ())
 
 
 class Newton(Kernel):

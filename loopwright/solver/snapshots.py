@@ -13,7 +13,6 @@ from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath, read_json, write_text
 from loopwright.solver.kernels.history import ELEMENT_CELLS, HEAD
 from loopwright.solver.kernels.hybrid import Hybrid
-from loopwright.solver.kernels.sliding import CLOSE
 from loopwright.solver.running.run import Run
 
 FORMAT = "loopwright-snapshot/1"
@@ -91,7 +90,7 @@ def restore(run: Run, snapshot: Snapshot) -> None:
     kernel = run.kernel
     if not isinstance(kernel, Hybrid):
         return
-    kernel.slack[: kernel.switch_count] = CLOSE * kernel.atol  # So that sliding takes up again at once.
+    kernel.slack[: kernel.switch_count] = np.inf  # A switch within tolerance of its surface slides again at once.
     if snapshot.events:
         kernel.is_armed, kernel.stretch = True, float(_fitting(snapshot.events, _STRETCH, ()))
         for name, at in _events(run).items():

@@ -26,7 +26,7 @@ from loopwright.solver.running.program import EngineName
 from loopwright.solver.running.run import Numbers
 from loopwright.solver.simulation import complete, request_for, simulate
 from loopwright.solver.snapshots import Snapshot
-from loopwright.solver.sweeping.batches import Batch, Outcome
+from loopwright.solver.sweeping.batches import Outcome, Terms, run_groups
 from loopwright.solver.sweeping.groups import Columns, grouped, overrides
 from loopwright.solver.sweeping.threads import core_count
 
@@ -72,12 +72,13 @@ def sweep(
     t = _default_times(groups[0].model, launch, resume) if wanted is None else wanted
     check_within(t, launch)
     check_size(len(seeds) * len(t) * launch.program.width)
+    terms = Terms(request, seeds, t, resume)
     if executor is not None:
         if not hasattr(executor, "submit"):
             raise LoopwrightError(f"'executor' is {executor!r:.60}. Give one like those of concurrent.futures.")
-        outcomes = _distribute(executor, diagram, columns, request, seeds, t, resume)
+        outcomes = _distribute(executor, diagram, columns, terms)
     else:
-        outcomes = [Batch(group, request, seeds, t, resume).run(_checked_workers(workers)) for group in groups]
+        outcomes = run_groups(diagram, columns, groups, terms, _checked_workers(workers))
     alone = partial(_run_alone, columns, seeds, times=t, record=request.names, resume=resume, engine=engine)
     return Sweep(groups[0].model, kept_copy(diagram), request, table, t, outcomes, alone)
 
@@ -147,7 +148,7 @@ class Sweep(Record):
 
     def _joined(self, part: Callable[[Outcome], Any], missing: Any) -> Any:
         first = part(self._outcomes[0])
-        if len(first) == len(self):
+        if len(first) == len(self) and len(self._outcomes) == 1:
             return first
         joined = np.full((len(self), *first.shape[1:]), missing)
         for outcome in self._outcomes:
@@ -263,14 +264,13 @@ def _default_times(model: Linked, launch: Launch, resume: Snapshot | None) -> Fl
     return np.unique(np.concatenate(ticks))
 
 
-def _distribute(
-    executor: Executor, diagram: Diagram, columns: Columns, request: Request, seeds: Floats, *rest: Any
-) -> list[Outcome]:
+def _distribute(executor: Executor, diagram: Diagram, columns: Columns, terms: Terms) -> list[Outcome]:
+    seeds = terms.seeds
     size = max(ceil(len(seeds) / _MOST_SHARES), min(_SMALLEST_SHARE, ceil(len(seeds) / _SMALLEST_SHARE)))
     futures = {}
     for first in range(0, len(seeds), size):
         some = {path: column[first : first + size] for path, column in columns.items()}
-        futures[executor.submit(_run_share, diagram, some, request, seeds[first : first + size], *rest)] = first
+        futures[executor.submit(_run_share, diagram, some, terms._replace(seeds=seeds[first : first + size]))] = first
     try:
         with closing(Progress("Sweeping", len(futures))) as progress:
             for done, _ in enumerate(as_completed(futures)):
@@ -281,11 +281,9 @@ def _distribute(
             future.cancel()
 
 
-def _run_share(
-    diagram: Diagram, columns: Columns, request: Request, seeds: Floats, t: Floats, resume: Snapshot | None
-) -> list[Outcome]:
+def _run_share(diagram: Diagram, columns: Columns, terms: Terms) -> list[Outcome]:
     try:
-        groups = grouped(diagram, columns, len(seeds))
+        groups = grouped(diagram, columns, len(terms.seeds))
     except DiagramError:
         return []
-    return [Batch(group, request, seeds, t, resume).run(workers=1) for group in groups]
+    return run_groups(diagram, columns, groups, terms, workers=1)

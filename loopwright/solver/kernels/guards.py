@@ -8,10 +8,19 @@ import math
 from loopwright.compiler.kernel import Array
 from loopwright.compiler.linear import copy
 from loopwright.solver.kernels.sliding import Sliding
-from loopwright.solver.kernels.timeline import AFTER, BAD_VALUE, BEFORE, MARGIN, PILED_UP
+from loopwright.solver.kernels.timeline import AFTER, BAD_VALUE, BEFORE, MARGIN, PILED_UP, TINY
+
+# What a guard watches. At a kink the derivatives are continuous, and at a jump they may not be. A latch holds a state
+# at its bound. A fence marks where a staircase function reaches another edge. The rest are declared events.
+KINK, JUMP, LATCH, FENCE, RISING, FALLING, EITHER, STOP = range(8)
 
 # Two probes at shares of a stretch that no simple period fits.
 FIRST_PROBE, SECOND_PROBE = 0.381966, 0.707107
+
+NEAR = 1e-12
+"""An event that is this close, relative to the time, belongs to the present instant."""
+STRICT = -TINY
+"""The slack of an event that has been clear of zero. For it, reaching zero is crossing."""
 
 _BEND = 5.0
 """A stretch is trusted when its guards bend this many times less than they stay clear of zero, or than half
@@ -23,10 +32,15 @@ _FINEST = 1e-6
 _WEIGHT_MARGIN = 1e-12
 _PILE = 100
 """This many crossings in a row with next to no time between them are a pile-up."""
+_NO_TIME, _NO_TIME_FOR_SWITCHES = 1e-7, 1e-10
+"""Relative to the time. Switches are given longer, because theirs may yet end in sliding."""
 
 
 class Guards(Sliding):
     switch_count: int
+    first_event: int
+    event_count: int
+    kinds: Array
     sides: Array
     """1 or -1. Between those, the expression rests at zero, and with NaN it is not watched."""
     peaks: Array
@@ -43,7 +57,7 @@ class Guards(Sliding):
 
     def measure(self, time: float, guards: Array) -> bool:
         self.visit(time, AFTER if time == self.now else BEFORE)
-        if not self.perform(self.watch, self.surfaces, self.guard_count):
+        if not self.find_surfaces():
             return self.fail(BAD_VALUE)
         for i in range(self.guard_count):
             side, surface = self.sides[i], self.surfaces[i]
@@ -91,9 +105,18 @@ class Guards(Sliding):
             if self.is_violated(self.right):
                 return self.locate(second, stop, self.right)
             self.pass_by(self.right)
+            if self.event_count and stop == end and self.nears_event(NEAR * end / (end - second)):
+                self.disturbed = True
             start = stop
         self.has_crossed = True
         return start
+
+    def nears_event(self, share: float) -> bool:
+        """Whether one would cross within this share of the way from the second probe, or has no value."""
+        for i in range(self.first_event, self.guard_count):
+            if not self.right[i] >= share * (self.second_probe[i] - self.right[i]):
+                return True
+        return False
 
     def is_bent(self) -> bool:
         for i in range(self.guard_count):
@@ -108,8 +131,8 @@ class Guards(Sliding):
         for i in range(self.guard_count):
             self.left[i] = guards[i]
             self.peaks[i] = max(self.peaks[i], guards[i])
-            if guards[i] > 2 * self.slack[i] and not (self.may_slide and self.orders[i]):
-                self.slack[i] = 0.0
+            if guards[i] > 2 * abs(self.slack[i]) and not (self.may_slide and self.orders[i]):
+                self.slack[i] = STRICT if RISING <= self.kinds[i] <= EITHER else 0.0
 
     def locate(self, start: float, stop: float, violated: Array) -> float:
         """Close in on a crossing by the Illinois rule, bisecting whenever that is slow."""
@@ -152,7 +175,7 @@ class Guards(Sliding):
             # A guard that leaps across zero, as one of Python code may, has not reached a surface.
             if is_switch and self.left[i] - self.right[i] < self.tolerance(self.peaks[i]) + self.slack[i]:
                 self.slack[i] = max(self.slack[i], abs(self.surfaces[i]))
-            negligible = max((1e-10 if is_switch else 1e-7) * time, 1e-12 * self.longest)
+            negligible = max((_NO_TIME_FOR_SWITCHES if is_switch else _NO_TIME) * time, NEAR * self.longest)
             self.pile_heights[i] = self.pile_heights[i] + 1 if time - self.crossing_times[i] < negligible else 0.0
             self.crossing_times[i] = time
             if self.pile_heights[i] > _PILE:

@@ -3,8 +3,9 @@
 import math
 
 from loopwright.compiler.kernel import Array, Call, Outside
+from loopwright.compiler.linear import copy
 from loopwright.solver.kernels.runge_kutta import RungeKutta
-from loopwright.solver.kernels.timeline import AFTER, BAD_VALUE, BEFORE, NO_ROOM
+from loopwright.solver.kernels.timeline import AFTER, BAD_VALUE, BEFORE, MARGIN, NO_ROOM, TINY
 
 POINTS = 6
 """Each step is sampled at this many evenly spaced times, and kept as forward differences."""
@@ -16,7 +17,7 @@ JUMPS, ELEMENT_CELLS = POINTS, POINTS + 1
 _LAST_TERM = 0.03
 """The most that the highest difference contributes to the polynomial, as a share of itself."""
 _KINK = 100.0
-"""A change of slope is landed on if it is worth this many tolerances over a step."""
+"""A change of course is landed on if it is worth this many tolerances over a step."""
 
 
 class History(RungeKutta):
@@ -44,7 +45,10 @@ class History(RungeKutta):
     draft_change: float
     follows_instant: bool
     cursors: Array
-    jump_cursors: Array
+    is_echo: bool
+    """Whether the last instant was only the echo of an earlier one. Those die out as the jumps grow smoother."""
+    echo: float
+    present_lags: Array
     samples: Array
     found_slope: float
 
@@ -141,33 +145,69 @@ class History(RungeKutta):
 
     def keep_draft(self) -> None:
         for i in range(self.delay_count):
-            self.row(self.past_rows)[HEAD + ELEMENT_CELLS * i + JUMPS] = self.follows_instant and self.jumps_now(i)
+            jumps = self.follows_instant and (not self.is_echo or self.jumps_now(i))
+            self.row(self.past_rows)[HEAD + ELEMENT_CELLS * i + JUMPS] = jumps
         self.past_rows += 1
-        self.has_draft = self.follows_instant = False
+        self.has_draft = self.follows_instant = self.is_echo = False
 
     def jumps_now(self, element: int) -> bool:
-        before, slope, length = self.prehistory[element], 0.0, self.length
-        if self.past_rows:
-            before = self.read(self.past_rows - 1, element, self.now)
-            slope, length = self.found_slope, max(length, self.row(self.past_rows - 1)[LENGTH])
-        after = self.read(self.past_rows, element, self.now)
-        return bool(max(abs(after - before), abs(self.found_slope - slope) * length / _KINK) > self.tolerance(after))
+        """Whether the step just tried parts from the course of the one before."""
+        later = self.now + min(self.row(self.past_rows - 1)[LENGTH], self.length)
+        return self.parting(element, self.now) > 1 or self.parting(element, later) > _KINK
 
-    def next_echo(self, after: float) -> float:
-        """When the next jump comes out of a delay, if the lags stay as they are."""
-        soonest = math.inf
+    def parting(self, element: int, time: float) -> float:
+        new = self.read(self.past_rows, element, time)
+        return abs(new - self.read(self.past_rows - 1, element, time)) / self.tolerance(new)
+
+    def next_echo(self, horizon: float) -> float:
+        """When the next jump comes out of a delay, if it does by `horizon`."""
+        self.look(self.now, AFTER)
         if self.find_lags():
             self.fail(BAD_VALUE)
-        for i in range(self.delay_count):
-            number = int(self.jump_cursors[i])
-            while number < self.past_rows:
-                echo = self.row(number)[START] + self.lags[i]
-                if self.row(number)[HEAD + ELEMENT_CELLS * i + JUMPS] and echo > after:
-                    soonest = min(soonest, echo)
-                    break
-                number += 1
-            self.jump_cursors[i] = number
+        copy(self.present_lags, self.lags, self.delay_count)
+        # What comes of an instant is known only after the step that follows it.
+        soonest = self.now + self.shortest_lag() if self.follows_instant else math.inf
+        self.moment(0, horizon)
+        for i in range(self.delay_count if self.past_rows else 0):
+            lag, start = self.lags[i], self.now + MARGIN * self.now + TINY - self.present_lags[i]
+            jump = self.first_jump(i, start, horizon + MARGIN * horizon - lag)
+            if jump >= 0 and lag == self.present_lags[i]:
+                soonest = min(soonest, jump + lag)
+            elif jump >= 0:
+                soonest = min(soonest, self.arrival(i, jump, jump > start, horizon))
+                self.moment(0, horizon)
+        self.look(self.now, AFTER)
+        copy(self.lags, self.present_lags, self.delay_count)
         return soonest
+
+    def moment(self, element: int, time: float) -> float:
+        """The time in the past that a delay will show, if the states stay as they are."""
+        self.look(time, BEFORE)
+        self.find_lags()
+        return float(time - self.lags[element])
+
+    def first_jump(self, element: int, start: float, end: float) -> float:
+        """The first that is met on the way through the past, which can be backwards. -1 if there is none."""
+        number = self.seek(element, start)
+        while 0 <= number < self.past_rows:
+            row = self.row(number)
+            if (row[START] > end) == (end > start):
+                break
+            if row[HEAD + ELEMENT_CELLS * element + JUMPS] and (row[START] > start) == (end > start):
+                return float(row[START])
+            number += 1 if end > start else -1
+        return -1.0
+
+    def arrival(self, element: int, jump: float, is_ahead: bool, horizon: float) -> float:
+        """When a lag that changes brings a jump out, by bisection."""
+        early, late = self.now, horizon
+        while late - early > MARGIN / 4 * late + TINY:
+            middle = (early + late) / 2
+            if (self.moment(element, middle) < jump) == is_ahead:
+                early = middle
+            else:
+                late = middle
+        return max(late, self.now + MARGIN * self.now)
 
     def shortest_lag(self) -> float:
         """Of those that are not zero."""

@@ -3,17 +3,15 @@
 import math
 
 from loopwright.compiler.kernel import Array
-from loopwright.compiler.linear import copy, copy_lines
-from loopwright.solver.kernels.guards import FIRST_PROBE
-from loopwright.solver.kernels.implicit import Implicit
+from loopwright.compiler.linear import copy_lines
+from loopwright.solver.kernels.implicit import UNCONVERGED
+from loopwright.solver.kernels.rows import Rows
 from loopwright.solver.kernels.timeline import (
     AFTER,
-    AT,
     BAD_STEP,
     BAD_VALUE,
     BEFORE,
     MARGIN,
-    RECORD_MARGIN,
     RUNNING,
     STALLED,
     WANTS_CURVATURES,
@@ -25,20 +23,22 @@ _SAFETY, _LEAST_FACTOR, _GREATEST_FACTOR = 0.9, 0.2, 10.0
 _DELAY_ITERATIONS = 8
 _DELAY_PAYOFF = 5.0
 """A step longer than a delay must be iterated, which pays only when it is this many times longer."""
+_STIFF = 2.0
+_STABLE_PER_ORDER = 0.5
+"""An explicit method damps a decay well if the step times its rate is at most this, times the method's order."""
+_FORGIVEN = 1e4
+"""The error, in tolerances, that a step may have if the time cannot resolve a shorter one."""
 _PATIENCE = 15
 """Steps that must point to the other kind of method before `auto` changes."""
-_PLOT_BEND = 0.004
-"""How far a line between two rows may miss a signal, as a share of the signal's range."""
-_INNER_LOOPS = """look copy copy_lines fill combine move_to_stage take_stages visit estimate norm measure
-    factor back_solve solve_stage prepare_newton find_jacobian is_stuck blend solve_weights read"""
+_INNER_LOOPS = """look copy copy_lines fill combine move_to_stage take_stages visit estimate norm judge_stability
+    note_extents measure factor back_solve solve_stage prepare_newton find_jacobian is_stuck blend solve_weights read"""
 
 
-class Hybrid(Implicit):
-    is_fixed: bool
+class Hybrid(Rows):
     is_bounded: bool
     guards_move: bool
-    proposal: float
     exponent: float
+    order: int
     rejections: int
     has_slope: bool
     """Whether the first stage's slope is left from the previous step."""
@@ -47,14 +47,6 @@ class Hybrid(Implicit):
     implicit_cost: float
     """An implicit step in explicit ones, or 0 if the method may not change."""
     evidence: int
-
-    row_gap: float
-    """The most time between two rows of the default record."""
-    rows_per_step: int
-    follows_bends: bool
-    bend_gap: float
-    probed: Array
-    ranges: Array
 
     @staticmethod
     def is_hot(function: str) -> bool:
@@ -69,6 +61,7 @@ class Hybrid(Implicit):
             return True
         self.disturbed = self.has_slope = False
         self.follows_instant = True
+        self.is_echo = self.is_echo and not (hits or self.has_crossed or self.next_jump <= self.late)
         if disturbed and (self.is_armed or not hits) and not self.react():
             return False
         if self.clock_count and hits and not (self.hit() and self.react()):
@@ -104,13 +97,9 @@ class Hybrid(Implicit):
     def limit(self) -> float:
         limit = self.landing(self.next_tick)
         if self.delay_count:
-            self.look(self.now, AT)
-            echo = self.next_echo(self.late)
-            if self.follows_instant:
-                # Whether this instant makes a jump is known only after the step.
-                echo = min(echo, self.now + self.shortest_lag())
-            if echo < limit - MARGIN * limit:
-                return echo
+            self.echo = self.next_echo(limit if self.is_fixed else min(limit, self.now + 2 * self.proposal))
+            if self.echo < limit - MARGIN * limit:
+                return self.echo
         return limit
 
     def find_step(self, limit: float) -> float:
@@ -123,10 +112,10 @@ class Hybrid(Implicit):
             end = limit if self.is_fixed else self.aim(limit)
             self.length = end - self.now
             error = self.try_with_delays() if self.delay_count else self.try_step()
-            if error <= 1 or (self.is_fixed and not math.isnan(error)):
-                factor = min(growth, _SAFETY * max(error, 1e-30) ** self.exponent)
-                was_cut_short = end == limit and factor > 1
-                self.proposal = max(self.length * factor, self.proposal if was_cut_short else 0.0)
+            is_shortest = self.length <= MARGIN * self.now + 1e-30 * self.longest
+            is_good = error <= 1 and self.length < 2 * self.longest_stable()
+            if is_good or (error < _FORGIVEN and is_shortest) or (self.is_fixed and error >= 0):
+                self.propose(error, growth, self.proposal if end == limit else 0.0)
                 return end
             self.rejections += 1
             growth = 1.0
@@ -134,11 +123,20 @@ class Hybrid(Implicit):
                 # A branch may have no value beyond its switch, so let each stage take the one that holds there.
                 self.is_thawed = True
                 self.thaw()
-            elif self.is_fixed or self.length <= MARGIN * self.now + 1e-30 * self.longest:
+            elif self.is_fixed or is_shortest:
                 self.fail(BAD_STEP if math.isnan(error) else STALLED)
             else:
-                self.proposal = self.length * max(_LEAST_FACTOR, _SAFETY * error**self.exponent)
+                self.propose(error, growth, 0.0)
         return self.now
+
+    def propose(self, error: float, growth: float, uncut: float) -> None:
+        """Size the next step. If this one was cut short to land on something, it would have been `uncut`."""
+        factor = min(growth, _SAFETY * max(error, 1e-30) ** self.exponent)
+        length = min(max(self.length * factor, uncut if factor > 1 else 0.0), self.longest_stable())
+        self.proposal = _LEAST_FACTOR * self.length if math.isnan(error) else max(length, _LEAST_FACTOR * self.length)
+
+    def longest_stable(self) -> float:
+        return math.inf if self.is_implicit else _STABLE_PER_ORDER * self.order * self.length / max(self.damping, 1e-30)
 
     def find_first_slope(self) -> bool:
         self.look(self.now, AFTER)
@@ -181,7 +179,7 @@ class Hybrid(Implicit):
                 error = fit
             if not self.read_ahead or (iteration and self.draft_change < 0.1):
                 return error
-        return 20.0
+        return UNCONVERGED
 
     def arrive(self, end: float) -> bool:
         if self.has_crossed:
@@ -191,7 +189,7 @@ class Hybrid(Implicit):
             copy_lines(self.slopes, self.slopes[self.last * self.stride :], self.size)
         # A fixed step starts afresh, so that a resumed run has the same bits.
         self.has_slope = not (self.is_fixed or self.has_crossed or self.is_thawed or self.slider_count)
-        self.disturbed = self.has_crossed or self.is_thawed
+        self.disturbed = self.disturbed or self.has_crossed or self.is_thawed
         self.is_thawed = False
         if self.delay_count:
             self.keep_draft()
@@ -200,10 +198,11 @@ class Hybrid(Implicit):
         self.look(end, BEFORE)
         if self.is_bounded:
             self.confine()
+        self.note_extents()
         if self.may_slide and self.slider_count and not self.project():
             return self.fail(BAD_VALUE)
-        if self.delay_count and self.next_echo(self.early) <= end + MARGIN * end:
-            self.disturbed = True
+        if self.delay_count and self.echo <= end + MARGIN * end:
+            self.disturbed = self.is_echo = True
         if self.remembers:
             # A relay must have turned before its switch is judged, or it would slide.
             return self.update_memories(self.follow) and self.update_memories(self.remember)
@@ -212,7 +211,8 @@ class Hybrid(Implicit):
     def reconsider_method(self, limit: float) -> None:
         if self.is_implicit:
             self.evidence = self.evidence + 1 if self.length * self.jacobian_norm < 1 else 0
-        elif self.explicit_stiffness() > 2:
+        elif self.stiffness > _STIFF:
+            # A change pays if it saves many steps before the next landing, and enough in all to make up for compiling.
             steps = min((limit - self.now) / 10, (self.stop - self.now) / 300) / self.length
             self.evidence += int(steps > self.implicit_cost)
         elif self.steps % 4 == 0:
@@ -220,56 +220,3 @@ class Hybrid(Implicit):
         if self.evidence >= _PATIENCE:
             self.evidence = 0
             self.status = WANTS_EXPLICIT if self.is_implicit else WANTS_IMPLICIT
-
-    # The record.
-
-    def record_within(self, end: float) -> bool:
-        while self.wants_row_before(end):
-            self.visit(self.times[self.rows], AT)
-            if not self.write_row():
-                return False
-        return self.is_fixed or not self.every_step or self.fill_in(end)
-
-    def fill_in(self, end: float) -> bool:
-        """Add the rows that a plot of the step needs: enough for a curve, and one just before a jump."""
-        edge, time = end - 2 * RECORD_MARGIN * end, self.now
-        gap = min(self.row_gap, max(self.length, self.proposal) / self.rows_per_step)
-        while True:
-            reach = self.straight_gap(time, min(gap, end - time)) if self.follows_bends else gap
-            pieces = math.floor((end - time) / reach + 0.999)
-            time += (end - time) / max(pieces, 1)
-            if time >= edge:
-                break
-            self.visit(time, AT)
-            if not self.write_row():
-                return False
-        if (self.has_crossed or self.next_jump <= end + MARGIN * end) and edge > self.times[self.rows - 1]:
-            self.visit(edge, BEFORE)
-            return self.write_row()
-        return True
-
-    def straight_gap(self, time: float, most: float) -> float:
-        """Functions of time can wiggle faster than the states do. Find a gap over which they all look straight."""
-        while True:
-            gap = max(min(self.bend_gap, most), MARGIN * time)
-            self.visit(time + FIRST_PROBE * gap, BEFORE)
-            self.perform(self.observe, self.observed, self.width)
-            copy(self.probed, self.observed, self.width)
-            self.visit(time + gap, BEFORE)
-            self.perform(self.observe, self.observed, self.width)
-            bend = self.greatest_bend()
-            if not bend > 1 or gap < 1e-3 * self.row_gap:
-                if 3 * bend < 1:
-                    self.bend_gap = max(self.bend_gap, 1.5 * gap)
-                return gap
-            self.bend_gap = gap / 2
-
-    def greatest_bend(self) -> float:
-        greatest, previous = 0.0, self.record[(self.rows - 1) * self.width :]
-        for i in range(self.width):
-            self.ranges[i] = max(
-                self.ranges[i], abs(self.observed[i] - self.record[i]), abs(self.probed[i] - self.record[i])
-            )
-            miss = self.probed[i] - previous[i] - FIRST_PROBE * (self.observed[i] - previous[i])
-            greatest = max(greatest, abs(miss) / (_PLOT_BEND * self.ranges[i] + 10 * self.tolerance(previous[i])))
-        return greatest

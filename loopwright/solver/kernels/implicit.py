@@ -12,9 +12,11 @@ from loopwright.solver.kernels.timeline import AFTER, BEFORE
 _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.02
 _DIFFERENCE_STEP = 1.5e-8
+_TINIEST = 1e-25
+_NO_DISTANCE = 1e-40
 _ROUNDING = 1e-14
 _DEFECT_PROBE = 0.25
-_UNCONVERGED = 20.0
+UNCONVERGED = 20.0
 """The error that stands for a Newton iteration that fails. It about halves the step."""
 
 
@@ -27,6 +29,14 @@ class Implicit(Events):
     coarse_weights: Array
     """Of a second estimate, of lower order, which tempers the first. All zero if there is none."""
     errors: Array
+    extents: Array
+    """The largest that each state has been."""
+    least_tolerance: float
+    """`atol`, or less while all the states are small."""
+    scales_tolerance: bool
+    stiffness: float
+    damping: float
+    """The step times the size of the fastest eigenvalue, and times the rate of decay that it stands for."""
 
     is_implicit: bool
     tangent: Call
@@ -45,7 +55,7 @@ class Implicit(Events):
         """The largest element, in tolerances. `culprit` is left at it."""
         largest, total = 0.0, 0.0
         for i in range(self.size):
-            ratio = abs(values[i]) / self.tolerance(max(abs(self.origin[i]), abs(self.ending[i])))
+            ratio = abs(values[i]) / (self.least_tolerance + self.rtol * max(abs(self.origin[i]), abs(self.ending[i])))
             total += ratio + 0 * self.ending[i]
             if ratio > largest:
                 largest, self.culprit = ratio, i
@@ -67,6 +77,7 @@ class Implicit(Events):
         if not self.take_stages(self.last, self.last + 1):
             return math.nan
         copy_lines(self.ending, self.stage, self.size)
+        self.judge_stability()
         coarse = 0.0
         if self.coarse_weights[0]:
             self.estimate(self.coarse_weights)
@@ -74,17 +85,26 @@ class Implicit(Events):
         self.estimate(self.error_weights)
         error = self.norm(self.errors)
         if coarse > 0:
-            error *= error / math.sqrt(error * error + 0.01 * coarse * coarse)
+            error /= math.sqrt(1 + 0.01 * (coarse / error) * (coarse / error))
         return error if error > 1 or self.take_stages(self.last + 1, self.stage_count) else math.nan
 
-    def explicit_stiffness(self) -> float:
-        """The step times the largest eigenvalue, judged from two stages at the same time."""
+    def judge_stability(self) -> None:
+        """From two stages at the same time. Each state counts by its own size, so a tiny one cannot run wild unseen."""
         first, second = self.slopes[(self.last - 1) * self.stride :], self.slopes[self.last * self.stride :]
-        change, distance = 0.0, 0.0
+        change, distance, decay = 0.0, _NO_DISTANCE, 0.0
         for i in range(self.size):
-            change += (second[i] - first[i]) * (second[i] - first[i])
-            distance += (self.ending[i] - self.penultimate[i]) * (self.ending[i] - self.penultimate[i])
-        return self.length * math.sqrt(change / distance) if distance > 0 else 0.0
+            weight = 1 / (max(self.extents[i], abs(self.ending[i])) + _TINIEST)
+            rise, apart = (second[i] - first[i]) * weight, (self.ending[i] - self.penultimate[i]) * weight
+            change, distance, decay = change + rise * rise, distance + apart * apart, decay - rise * apart
+        self.stiffness, self.damping = self.length * math.sqrt(change / distance), self.length * decay / distance
+
+    def note_extents(self) -> None:
+        largest = 0.0
+        for i in range(self.size):
+            self.extents[i] = max(self.extents[i], abs(self.stage[i]))
+            largest = max(largest, self.extents[i])
+        if self.scales_tolerance and largest > 0:
+            self.least_tolerance = min(self.atol, max(self.rtol * largest, _TINIEST))
 
     def try_implicit(self) -> float:
         scale = self.length * self.couplings[MOST_STAGES + 1]
@@ -170,7 +190,7 @@ class Implicit(Events):
             is_stuck = self.is_stuck(scale)
             change = self.damped(self.errors)
             if not (change < earlier or change < _NEWTON_TOLERANCE):
-                return math.nan if math.isnan(change) else _UNCONVERGED
+                return math.nan if math.isnan(change) else UNCONVERGED
             for i in range(self.size):
                 self.stage[i] += self.errors[i]
                 slope[i] = (self.stage[i] - self.known[i]) / scale
@@ -181,7 +201,7 @@ class Implicit(Events):
                 self.jacobian_is_good = self.jacobian_is_good and iteration < 2
                 return 0.0
             earlier = change
-        return _UNCONVERGED
+        return UNCONVERGED
 
     def is_stuck(self, scale: float) -> bool:
         """Whether a large residual has not shrunk. With a Jacobian that is far too steep, the corrections look tiny."""

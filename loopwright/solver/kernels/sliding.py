@@ -62,6 +62,12 @@ class Sliding(History):
             return self.weigh() and self.blend(routine, values, size)
         return routine() == 0
 
+    def find_surfaces(self) -> bool:
+        return self.perform(self.watch, self.surfaces, self.guard_count)
+
+    def find_velocities(self) -> bool:
+        return self.perform(self.differentiate, self.velocities, self.guard_count)
+
     def turn(self, slider: int, side: float) -> None:
         switch = int(self.sliders[slider])
         self.modes[switch] = self.corners[switch] = side
@@ -116,6 +122,11 @@ class Sliding(History):
                     self.authority[row * count + column] = push - self.pushes[row]
                 self.pushes[row] = push
         for row in range(count):
+            if self.authority[row * count + row] == 0 and self.orders[int(self.sliders[row])] == 1:
+                # Both sides of sign(s) sqrt|s| vanish on the surface. It holds against a drift too slow to matter.
+                feeble = CLOSE * self.atol / self.longest
+                self.authority[row * count + row] = -feeble
+                self.weights[row] -= feeble / 2
             self.own_pushes[row] = self.authority[row * count + row]
         factor(self.authority, self.pivots, count, count)
         back_solve(self.authority, self.pivots, count, count, self.weights)
@@ -155,7 +166,7 @@ class Sliding(History):
         return self.confine() == 0 and self.measure_drift()
 
     def measure_drift(self) -> bool:
-        if not self.perform(self.watch, self.surfaces, self.guard_count):
+        if not self.find_surfaces():
             return False
         if self.second_orders and not self.blend(self.differentiate, self.velocities, self.guard_count):
             return False

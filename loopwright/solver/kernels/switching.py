@@ -4,19 +4,18 @@ import math
 
 from loopwright.compiler.kernel import Array, Call, Outside
 from loopwright.compiler.linear import copy_lines
-from loopwright.solver.kernels.guards import Guards
+from loopwright.solver.kernels.guards import JUMP, LATCH, Guards
 from loopwright.solver.kernels.sliding import CLOSE
 from loopwright.solver.kernels.timeline import BAD_VALUE, NO_ROOM
-
-# What a guard watches. At a kink the derivatives are continuous, and at a jump they may not be. A latch holds a state
-# at its bound. A fence marks where a staircase function reaches another edge. The rest are declared events.
-KINK, JUMP, LATCH, FENCE, RISING, FALLING, EITHER, STOP = range(8)
 
 # What the log says of a guard.
 FIRED, STOPPED, BEGAN_SLIDING, ENDED_SLIDING = range(4)
 LOG_CELLS = 3
 
 MOST_SLIDERS = 2000
+
+ON_TRIAL = 0.0
+"""The mode of a latch that lets its state go, to see where sliding would take it."""
 
 _ROUNDS = 4
 _SMALL_SWINGS = 7
@@ -28,7 +27,6 @@ def sign(value: float) -> float:
 
 
 class Switching(Guards):
-    kinds: Array
     rebase: Call
     """Moves each staircase function's switch to the nearest edge."""
     touching: Array
@@ -66,7 +64,7 @@ class Switching(Guards):
         self.rebase()
         if self.may_slide:
             self.release_displaced()
-        if not self.perform(self.watch, self.surfaces, self.guard_count):
+        if not self.find_surfaces():
             return self.fail(BAD_VALUE)
         touches = False
         for i in range(self.switch_count):
@@ -77,7 +75,10 @@ class Switching(Guards):
                 touches = touches or self.touching[i] != 0
         if touches or self.slider_count:
             self.choose_all()
-            self.perform(self.watch, self.surfaces, self.guard_count)
+            for i in range(self.switch_count):
+                if self.kinds[i] == LATCH and self.slider_count:
+                    self.modes[i] = ON_TRIAL
+            self.find_surfaces()
         for i in range(self.switch_count):
             if not self.orders[i]:
                 self.take_side(i)
@@ -87,7 +88,7 @@ class Switching(Guards):
     def is_near(self, switch: int) -> bool:
         """A side that was chosen wrongly doubles the slack. That must end before it shows in the answer."""
         distance = abs(self.surfaces[switch])
-        return bool(distance <= self.atol or distance <= self.resolution(switch))
+        return bool(distance <= self.atol or distance <= self.resolution(switch, self.atol, self.rtol))
 
     def take_side(self, switch: int) -> None:
         side = self.modes[switch] if self.touching[switch] else sign(self.surfaces[switch])
@@ -111,7 +112,7 @@ class Switching(Guards):
 
     def velocity(self, switch: int, side: float) -> float:
         self.modes[switch] = side
-        self.perform(self.differentiate, self.velocities, self.guard_count)
+        self.find_velocities()
         return float(self.velocities[switch])
 
     def choose(self, switch: int) -> None:
@@ -130,7 +131,8 @@ class Switching(Guards):
         swing = self.peaks[switch]
         self.sides[switch], self.peaks[switch] = self.modes[switch], 0.0
         self.switchings += 1
-        self.small_swings[switch] = self.small_swings[switch] + 1 if swing <= 10 * self.resolution(switch) else 0.0
+        is_small = swing <= 10 * self.resolution(switch, self.atol, self.rtol)
+        self.small_swings[switch] = self.small_swings[switch] + 1 if is_small else 0.0
         if self.small_swings[switch] == 1:
             self.first_swings[switch] = swing
         if self.small_swings[switch] < _SMALL_SWINGS:
@@ -141,17 +143,18 @@ class Switching(Guards):
         self.wants_curvatures = not self.has_curvatures
         return self.has_curvatures
 
-    def resolution(self, switch: int) -> float:
-        """About how far the tolerances of the states leave a switch's expression uncertain."""
+    def resolution(self, guard: int, absolute: float, relative: float) -> float:
+        """About how far such errors in the states leave a guard's expression uncertain."""
         copy_lines(self.spare, self.stage, self.size)
-        here, largest = self.surfaces[switch], self.atol
+        self.watch()
+        here, largest = self.surfaces[guard], absolute
         for pattern in range(2):
             for i in range(self.size):
-                self.stage[i] = self.spare[i] + self.tolerance(self.spare[i]) * (1 - 2 * (pattern * i % 2))
+                self.stage[i] = self.spare[i] + (absolute + relative * abs(self.spare[i])) * (1 - 2 * (pattern * i % 2))
             self.watch()
-            largest = max(largest, abs(self.surfaces[switch] - here))
+            largest = max(largest, abs(self.surfaces[guard] - here))
         copy_lines(self.stage, self.spare, self.size)
-        self.watch()
+        self.find_surfaces()
         return largest
 
     def begin_sliding(self, switch: int, order: int) -> None:

@@ -75,3 +75,9 @@ def _parts(op: str, a: Node, b: Node) -> Choice:
             return Choice(b, lambda level: level, Staircase(a))
     position = a / b if op == "floor_divide" else a + 0.5 if op == "rint" else a
     return Choice(position, lambda level: level, Staircase())
+
+
+def under_singularities(order: Sequence[Node]) -> list[Node]:
+    """All that goes into the roots, logarithms and denominators of a walk."""
+    singular = [node for node in order if node.op in g.OPS and g.OPS[node.op].singular]
+    return g.walk(arg for node in singular for arg in node.args[node.op == "divide" :])

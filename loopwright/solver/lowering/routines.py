@@ -12,7 +12,7 @@ from loopwright.compiler.memory import Routine, Slot
 from loopwright.diagrams.diagram import End
 from loopwright.diagrams.execution import reset_values
 from loopwright.diagrams.system import System
-from loopwright.solver.kernels.switching import EITHER, FALLING, FENCE, RISING, STOP
+from loopwright.solver.kernels.guards import EITHER, FALLING, FENCE, RISING, STOP
 from loopwright.solver.lowering.choices import KINKS
 from loopwright.solver.lowering.equations import Equations
 from loopwright.solver.lowering.jumps import Jumps

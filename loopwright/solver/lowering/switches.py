@@ -1,18 +1,18 @@
 """Switches: the choices and bounds that adaptive solvers freeze for a step, and watch for a crossing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from loopwright.compiler import graph as g
-from loopwright.compiler.graph import OPS, Node
+from loopwright.compiler.graph import Node
 from loopwright.compiler.indexing import Index
 from loopwright.compiler.memory import Routine, Slot
 from loopwright.compiler.scalars import elements_of
-from loopwright.solver.kernels.switching import JUMP, KINK, LATCH
-from loopwright.solver.lowering.choices import KINKS, Choice, Staircase, choice, is_choice
+from loopwright.solver.kernels.guards import JUMP, KINK, LATCH
+from loopwright.solver.lowering.choices import KINKS, Choice, Staircase, choice, is_choice, under_singularities
 from loopwright.solver.lowering.equations import Equations, projected, room_to_bounds
 from loopwright.solver.lowering.jumps import Jumps, Motion
 
@@ -42,11 +42,13 @@ class Switches:
         self._levels: dict[tuple[Node, Staircase], Node] = {}
         self._stair_nodes: dict[Node, Node] = {}
         self._latches: dict[Node, list[Node]] = {}
+        self._clipped: dict[Node, Node] = {}
         self._unfrozen: set[Node] = set()
+        """Kinks that may be there to keep a root or a logarithm defined. Freezing one would undo that."""
         if locates:
             order = g.walk(equations.dynamics)
             self._number(self._candidates(order, jumps))
-            self._unfrozen = _kinks_under_singularities(order)
+            self._unfrozen = {node for node in under_singularities(order) if node.op in KINKS}
             self._add_latches()
 
     # Finding them.
@@ -103,6 +105,7 @@ class Switches:
         for leaf, state in self._equations.continuous.items():
             for _ in room_to_bounds(state):
                 self._latches.setdefault(leaf, []).append(Slot("modes", len(self.kinds)).read(leaf.shape))
+                self._clipped[state.bounded(leaf)] = leaf
                 self.kinds += [LATCH] * leaf.size
                 self.sources += [self._equations.derivatives[leaf]] * leaf.size
 
@@ -117,6 +120,9 @@ class Switches:
     # Reading them.
 
     def within_step(self, node: Node, args: list[Node]) -> Node | None:
+        if node in self._clipped:
+            # A stage just past a bound must still feel its switches, or sliding could not reach the bound.
+            return g.surrogate(node, self._clipped[node])
         if node not in self._uses:
             return None
         if node not in self._unfrozen:
@@ -165,7 +171,7 @@ class Switches:
         """A free state is watched until it reaches its bound, and a held one until its rate turns."""
         return [
             g.where(
-                g.where(g.apply("isnan", mode), room <= 0, mode < 0),
+                g.where(g.apply("absolute", mode) > 0, mode < 0, room <= 0),
                 inward * form(self._equations.derivatives[leaf]),
                 room,
             )
@@ -203,10 +209,3 @@ def _without_negation(element: Node) -> tuple[Node, float]:
     while element.op == "negative" or (element.op == "subtract" and element.args[0] is g.ZERO):
         element, sign = element.args[-1], -sign
     return element, sign
-
-
-def _kinks_under_singularities(order: Sequence[Node]) -> set[Node]:
-    """Those that may be there to keep a root or a logarithm defined. Freezing one would undo that."""
-    singular = [node for node in order if node.op in OPS and OPS[node.op].singular]
-    guarded = [arg for node in singular for arg in node.args[node.op == "divide" :]]
-    return {node for node in g.walk(guarded) if node.op in KINKS}

@@ -18,8 +18,8 @@ Values = dict[Node, Floats]
 
 _SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**", "remainder": "%"}
 _CRAWLING = (
-    "If it is stiff, use the solver 'auto'. If it chatters on a jump that cannot be located, such as that of "
-    "s / norm(s) or of Python code, give the jump a boundary layer or a sample time."
+    "It may chatter on a jump that it cannot slide along, such as that of s / norm(s), of time-optimal control at "
+    "the origin, or of Python code. Give the jump a wider boundary layer, or a sample time."
 )
 
 
@@ -68,7 +68,8 @@ def _stall(run: Run) -> Fault:
     at = run.kernel.culprit if run.status in (STALLED, CRAWLED) else int(np.argmax(abs(values)))
     block, name = names[at]
     if run.status == CRAWLED:
-        return Fault(block, f"'{name}' keeps the steps so short that the run would not end. {_CRAWLING}")
+        cure = " If it is stiff, use the solver 'auto'." * (run.launch.settings.solver in ("rk45", "dop853"))
+        return Fault(block, f"'{name}' keeps the steps so short that the run would not end. {_CRAWLING}{cure}")
     cure = "Look for an unstable loop or a singular point, or loosen the tolerances."
     return Fault(block, f"'{name}' is at {values[at]:.6g} and changes too fast for any step to follow. {cure}")
 

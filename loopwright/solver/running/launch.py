@@ -134,8 +134,11 @@ class Launch:
 
     def _set_control(self, kernel: Hybrid) -> None:
         span = float(self.span) or 1.0
+        fewest = _FEWEST_ROWS if self.program.is_forced else _FEWEST_STEPS
+        kernel.least_tolerance = self.settings.atol
+        kernel.scales_tolerance = self.settings.atol == Settings.model_fields["atol"].default
         kernel.rtol, kernel.atol = self.settings.rtol, self.settings.atol
-        kernel.longest = float(self.settings.step or self.request.period or span / _FEWEST_STEPS)
+        kernel.longest = float(self.settings.step or self.request.period or span / fewest)
         kernel.proposal = kernel.stretch = kernel.longest * 1e-3
         kernel.row_gap = kernel.bend_gap = span / _FEWEST_ROWS
 

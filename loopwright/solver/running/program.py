@@ -16,10 +16,10 @@ from loopwright.compiler.memory import PARAMETERS, Layout, Routine, padded
 from loopwright.diagrams.diagram import End
 from loopwright.diagrams.system import Hold
 from loopwright.solver.kernels.grid import Grid
+from loopwright.solver.kernels.guards import FENCE, JUMP, STOP
 from loopwright.solver.kernels.history import POINTS
 from loopwright.solver.kernels.hybrid import Hybrid
 from loopwright.solver.kernels.runge_kutta import DEGREE, MOST_STAGES
-from loopwright.solver.kernels.switching import FENCE, JUMP, STOP
 from loopwright.solver.kernels.timeline import CLOCK_CELLS
 from loopwright.solver.lowering import tasks
 from loopwright.solver.lowering.jumps import PHASES, Motion
@@ -36,11 +36,11 @@ MAX_IMPLICIT_STATES = 5000
 _MOST_FUSED = 400
 """Past this many operations, a copy of the derivatives for each stage costs more to compile than it saves."""
 
-_PER_STATE = "origin rates spare ending penultimate errors direction newton_pivots known"
+_PER_STATE = "origin rates spare ending penultimate errors direction newton_pivots known extents"
 _PER_GUARD = """surfaces velocities curvatures slack drift modes corners sliders weights orders own_pushes pushes pivots
     sides peaks left right first_probe second_probe crossing_times pile_heights kinds touching small_swings
-    first_swings fired residues approaches"""
-_PER_DELAY = "lags prehistory emitted delayed delayed_rates cursors jump_cursors"
+    first_swings fired residues approaches last_firings lost_bounces"""
+_PER_DELAY = "lags prehistory emitted delayed delayed_rates cursors present_lags"
 _PER_STAGE = "nodes shares error_weights coarse_weights"
 _FOR_BLENDS = "untouched first_corner last_corner average"
 
@@ -137,6 +137,12 @@ class Program:
         return any(leaf.size > tasks.NARROW for leaf in leaves) and not (self.options.thorough or self.calls_python)
 
     @cached_property
+    def is_forced(self) -> bool:
+        """Whether the states are driven by a curved function of time, which can hide a bump between two stages."""
+        motions = self.routines.jumps.motions
+        return any(motions[node] == Motion.CURVED for node in g.walk(self.equations.derivatives.values()))
+
+    @cached_property
     def plan_inputs(self) -> list[Node]:
         return [leaf for leaf in g.leaves(self.table["plan"].roots) if leaf.attr.buffer != "late"]
 
@@ -227,6 +233,7 @@ class Program:
         kernel.event_count, kernel.delay_count = count - routines.first_event, self.delay_count
         kernel.kinds[:count], kernel.sides[:count] = kinds, (kinds == FENCE) - 1.0 * (kinds == STOP)
         kernel.modes[:count], kernel.corners[:count], kernel.crossing_times[:count] = nan, nan, -inf
+        kernel.first_event, kernel.last_firings[:count] = routines.first_event, -inf
         kernel.may_slide, kernel.is_fixed = self.jump_count > 0, not self.method.error_order
         kernel.guards_move = bool(routines.first_event or any(motions[when] for when in self.equations.conditions))
         kernel.is_bounded = bool(self.table["confine"].stores)
@@ -247,6 +254,7 @@ def use_method(kernel: Grid | Hybrid, method: Tableau) -> None:
         kernel.error_weights[: method.last + 1] = method.error_weights
         kernel.coarse_weights[: method.last + 1] = method.coarse_weights
         kernel.is_implicit, kernel.jacobian_is_good, kernel.has_slope = method.is_implicit, False, False
+        kernel.order = method.order
         kernel.exponent, kernel.rows_per_step = -1 / (method.error_order or 1), method.order**2 // 8
 
 

@@ -34,8 +34,8 @@ _SECONDS_AWAY = 0.05
 """How long machine code should run before Python gets a turn."""
 _LONG_STRETCH = 50_000_000
 """The work over which the pace of a run is judged."""
-_HOPELESS = 200_000_000_000
-"""Work that would take hours, in steps that are each cut short."""
+_HOPELESS = 5_000_000_000
+"""Work that would take about a minute, in steps that are each cut short."""
 _FIRST_CAPACITY = 64
 _OPTIONAL = """clock_count remembers may_halt delay_count switch_count event_count guards_move may_slide is_implicit
     implicit_cost follows_bends"""
@@ -51,6 +51,13 @@ class Numbers(NamedTuple):
     seed: Floats | int
 
 
+class _Milestone(NamedTuple):
+    time: float
+    steps: int = 0
+    setbacks: int = 0
+    best_pace: float = 0.0
+
+
 class Run:
     def __init__(self, launch: Launch, numbers: Numbers, times: Floats | None) -> None:
         self.launch, self.program = launch, launch.program
@@ -59,7 +66,7 @@ class Run:
         self.before_last_hits: Floats | None = None
         """The memory at the stop time, before the hits there, without the parameters."""
         self._before_showing: list[Run] = []
-        self._milestone = 0, float(launch.request.start), 0.0
+        self._milestone = _Milestone(float(launch.start))
         self._budget = _FIRST_WORK // self.program.work + 1
         self._move_into(launch.image, self.program.parameter_cells)
         setup, self._loop = _entries(self.program)
@@ -193,15 +200,16 @@ class Run:
         return status
 
     def _is_crawling(self) -> bool:
-        """Whether the steps have become far shorter than they were, and so short that the run would never end."""
-        kernel, (steps, then, best) = self.kernel, self._milestone
-        stretch = min(max(_LONG_STRETCH // self.program.work, 5_000), 200_000)
-        if kernel.steps < steps + stretch or not self.program.method.error_order:
+        """Whether the steps keep being refused or cut, have become far shorter than they were, and get nowhere."""
+        kernel, then = self.kernel, self._milestone
+        steps = kernel.steps - then.steps
+        if not isinstance(kernel, Hybrid) or steps < min(max(_LONG_STRETCH // self.program.work, 5_000), 200_000):
             return False
-        pace = (kernel.now - then) / (kernel.steps - steps)
-        self._milestone = kernel.steps, kernel.now, max(best, pace)
+        pace, setbacks = (kernel.now - then.time) / steps, kernel.rejections + kernel.switchings
+        self._milestone = _Milestone(kernel.now, kernel.steps, setbacks, max(then.best_pace, pace))
         remaining = min(kernel.stop, kernel.pause_at) - kernel.now
-        return bool(pace < best / 100 and remaining * self.program.work > _HOPELESS * pace)
+        is_hopeless = remaining * self.program.work > _HOPELESS * pace
+        return bool(is_hopeless and pace < then.best_pace / 50 and setbacks - then.setbacks > steps / 50)
 
     def _extend(self, routine: str) -> Any:
         engine = self.program.engine
@@ -251,8 +259,8 @@ class Run:
         if 8 * capacity * rows.shape[1] > MAX_RECORD_BYTES:
             block = self.launch.system.delays[0][0]
             raise LoopwrightError(f"The past of delays such as '{block}' is too long to keep. Take longer steps.")
-        for cursors in map(self.view, ("cursors", "jump_cursors")):
-            np.maximum(cursors - max(kernel.past_rows - len(rows), 0), 0, out=cursors)
+        cursors = self.view("cursors")
+        np.maximum(cursors - max(kernel.past_rows - len(rows), 0), 0, out=cursors)
         kernel.past = _grown(rows.ravel(), capacity * rows.shape[1])
         kernel.past_rows, kernel.past_capacity = len(rows), capacity
 

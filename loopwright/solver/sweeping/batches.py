@@ -1,6 +1,6 @@
 """The runs of one group: side by side in vector lanes where they can be, and one by one where not."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from math import ceil, prod
 from typing import NamedTuple
 
@@ -11,14 +11,15 @@ from loopwright.compiler.emitter import HEALTH
 from loopwright.compiler.graph import Floats
 from loopwright.compiler.indexing import Shape
 from loopwright.compiler.memory import padded
-from loopwright.diagrams.diagram import End
+from loopwright.diagrams.diagram import Diagram, End
+from loopwright.errors import DiagramError
 from loopwright.solver.progress import Progress
 from loopwright.solver.running.launch import Launch, Request, allocate, launch_for
 from loopwright.solver.running.linked import cells
 from loopwright.solver.running.run import Numbers, Run, Watcher
 from loopwright.solver.simulation import begin
 from loopwright.solver.snapshots import Snapshot
-from loopwright.solver.sweeping.groups import Group, Indices
+from loopwright.solver.sweeping.groups import Columns, Group, Indices, row_by_row
 from loopwright.solver.sweeping.threads import share
 
 _MOST_LANES = 128
@@ -38,14 +39,24 @@ class Outcome(NamedTuple):
     """The run, the time, and the column."""
     last: Floats
     ok: NDArray[np.bool_]
+    unmet: NDArray[np.bool_]
     stops: Floats
     """The time at which a block stopped each run, or NaN."""
 
 
+class Terms(NamedTuple):
+    """What all the groups of a sweep share."""
+
+    request: Request
+    seeds: Floats
+    times: Floats
+    resume: Snapshot | None
+
+
 class Batch:
-    def __init__(self, group: Group, request: Request, seeds: Floats, times: Floats, resume: Snapshot | None) -> None:
-        self.group, self.seeds, self.times, self.resume = group, seeds[group.rows], times, resume
-        self.launch = launch_for(group.model.structure, request)
+    def __init__(self, group: Group, terms: Terms) -> None:
+        self.group, self.seeds, self.times, self.resume = group, terms.seeds[group.rows], terms.times, terms.resume
+        self.launch = launch_for(group.model.structure, terms.request)
 
     def run(self, workers: int) -> Outcome:
         count = len(self.group.rows)
@@ -91,7 +102,8 @@ class Batch:
         # Laid out as the runs write it.
         record = allocate(prod(shape)).reshape(shape, order="F" if launch.request.lanes > 1 else "C")
         last, stops = np.empty((count, program.width)), np.full(count, np.nan)
-        return Outcome(self.group.rows, launch.names, columns, record, last, np.zeros(count, bool), stops)
+        ok, unmet = np.zeros((2, count), bool)
+        return Outcome(self.group.rows, launch.names, columns, record, last, ok, unmet, stops)
 
     def _run_some(self, launch: Launch, some: slice, outcome: Outcome, watcher: Watcher) -> None:
         lanes, count = launch.request.lanes, some.stop - some.start
@@ -107,6 +119,15 @@ class Batch:
                 self._run_some(self.launch, slice(row, row + 1), outcome, watcher)
 
 
+def run_groups(diagram: Diagram, columns: Columns, groups: list[Group], terms: Terms, workers: int) -> list[Outcome]:
+    outcomes = [Batch(group, terms).run(workers) for group in groups]
+    # Values that fail their group's requirements may suit another structure, as a leading zero does.
+    if doubtful := [row for outcome in outcomes for row in outcome.rows[outcome.unmet].tolist()]:
+        with suppress(DiagramError):
+            outcomes += [Batch(group, terms).run(workers) for group in row_by_row(diagram, columns, doubtful)]
+    return outcomes
+
+
 def _collect(run: Run, some: slice, outcome: Outcome) -> None:
     lanes, count, width, rows = run.launch.request.lanes, some.stop - some.start, run.program.width, run.kernel.rows
     record, last, ok = outcome.record[some], outcome.last[some], outcome.ok[some]
@@ -116,7 +137,7 @@ def _collect(run: Run, some: slice, outcome: Outcome) -> None:
     unmet = run.view("unmet")[:count]
     ok[:] = (run.view(HEALTH)[:count] + unmet == 0) & (not run.has_failed)
     if not ok.all():
-        last[~ok], record[unmet != 0] = np.nan, np.nan
+        last[~ok], record[unmet != 0], outcome.unmet[some] = np.nan, np.nan, unmet
         record[np.logical_or.accumulate(~np.isfinite(record).all(axis=2), axis=1)] = np.nan
     if run.was_stopped:
         outcome.stops[some] = run.kernel.now

@@ -1,6 +1,6 @@
 """From columns of overrides to the parameters of each run, grouped by structure."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -54,7 +54,7 @@ def grouped(diagram: Diagram, columns: Columns, count: int) -> list[Group]:
         table = np.hstack([np.zeros((count, 0)), *(column.reshape(count, -1) for column in columns.values())])
         if placement := _placement(base, {path: column.shape[1:] for path, column in columns.items()}, table):
             return [Group(placement.model, np.arange(count), placement.positions, table[:, placement.sources])]
-    return _row_by_row(diagram, columns, count)
+    return row_by_row(diagram, columns, range(count))
 
 
 def _placement(base: Linked, shapes: dict[str, tuple[int, ...]], table: Floats) -> _Placement | None:
@@ -97,10 +97,10 @@ def _probe(base: Linked, shapes: dict[str, tuple[int, ...]], least: Floats, most
     )
 
 
-def _row_by_row(diagram: Diagram, columns: Columns, count: int) -> list[Group]:
+def row_by_row(diagram: Diagram, columns: Columns, wanted: Iterable[int]) -> list[Group]:
     members: dict[tuple[Any, ...], tuple[Linked, list[int], list[Floats]]] = {}
     errors, model = [], None
-    for row in range(count):
+    for row in wanted:
         try:
             values = overrides(columns, row)
             model = model.varied(diagram.with_parameters(values)) if model else linked(diagram, values)
