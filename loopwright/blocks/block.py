@@ -133,10 +133,6 @@ class Block(BaseModel):
         """A copy with other values for some parameters."""
         return type(self)(**(self.given() | changes))
 
-    def with_parameter(self, path: str, value: Any) -> "Block":
-        """A copy with one value changed."""
-        return self.with_parameters({path: value})
-
     def with_parameters(self, overrides: Mapping[str, Any]) -> Self:
         """A copy with other values for parameters, entries of `parameters`, or parts such as `initial.angle`."""
         fields, entries = self.parameter_names(), vars(self).get("parameters", {})

@@ -14,7 +14,7 @@ from loopwright.compiler import graph as g
 from loopwright.compiler.tracer import Tracer, lift
 from loopwright.errors import LoopwrightError, TraceError
 
-_NOT_USERS = (str(Path(__file__).parents[1]), str(Path(np.__file__).parents[1]))
+_NOT_USERS = (str(Path(__file__).parents[1]), str(Path(np.__file__).parents[1]), str(Path(traceback.__file__).parent))
 
 
 def _holds_tracer(value: Any) -> bool:

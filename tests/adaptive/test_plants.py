@@ -93,7 +93,7 @@ def test_a_gain_that_vanishes_at_the_start_still_counts():
 
 def test_the_relative_degree_follows_the_parameters():
     plant = AffinePlant(f=["x2", "-x1"], g=["leak", 1], parameters={"leak": 0})
-    assert [plant.relative_degree, plant.with_parameter("leak", 0.1).relative_degree] == [2, 1]
+    assert [plant.relative_degree, plant.with_parameters({"leak": 0.1}).relative_degree] == [2, 1]
 
 
 class Swing(library.AffineSystem):

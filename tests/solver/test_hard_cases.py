@@ -169,3 +169,9 @@ def test_chatter_that_cannot_slide_is_reported():
     diagram = ode(s=([1, 2], "-2 * s / sqrt(sum(s * s)) + sin(t)"))
     with pytest.raises(lw.SimulationError, match="boundary layer"):
         lw.simulate(diagram, 100, times=[100])
+
+
+def test_a_sweep_runs_a_row_whose_leading_coefficient_is_zero():
+    diagram = wired(["u f"], u=blocks.Constant(value=1), f=blocks.TransferFunction(num=[1], den=[1, 2, 1]))
+    runs = lw.sweep(diagram, {"f.den": [[1, 2, 1], [0, 1, 1], [-1, -2, -1]]}, 1)
+    assert_allclose(runs.final["f"], [1 - 2 / np.e, 1 - 1 / np.e, 2 / np.e - 1], atol=1e-6)

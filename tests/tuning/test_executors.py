@@ -47,7 +47,7 @@ def test_a_sweep_with_failures(pool):
 
 
 def test_a_tuner_with_noise(pool):
-    executor, tuner = Counting(pool), lw.example("tanker_spsa")["tuner"].with_parameter("method.iterations", 3)
+    executor, tuner = Counting(pool), lw.example("tanker_spsa")["tuner"].with_parameters({"method.iterations": 3})
     there, here = tune(tuner, executor=executor), tune(tuner)
     assert len(executor.futures) == there.outcome.evaluations
     assert_allclose(there.history.path, here.history.path, rtol=1e-12)

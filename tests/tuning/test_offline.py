@@ -164,7 +164,7 @@ def test_a_checkpoint_never_replaces_another_file(tmp_path):
     tune(bowl(), checkpoint=ours)
     explosive().save(other)
     before = ours.read_text(), other.read_text()
-    for tuner, seed in [(bowl(), 1), (bowl().with_parameter("diagram.centre", 2), 0), (bowl(seeds=2), 0)]:
+    for tuner, seed in [(bowl(), 1), (bowl().with_parameters({"diagram.centre": 2}), 0), (bowl(seeds=2), 0)]:
         with pytest.raises(lw.LoopwrightError, match="another tuner or seed"):
             tune(tuner, seed=seed, checkpoint=ours)
     with pytest.raises(lw.LoopwrightError, match="not a tuner's checkpoint"):

@@ -64,6 +64,13 @@ def test_a_replay_starts_from_initial_or_from_the_wired_state():
         assert_allclose(result["tuner.cost"], start + gained, rtol=1e-12)
 
 
+def test_a_wired_state_must_be_one():
+    inside = scorer("y + u")
+    inside.handle("cost") >> inside.add("twice", blocks.Gain(k=2))
+    with pytest.raises(lw.DiagramError, match="'twice' has no state"):
+        watcher(inside, blocks.Clock(), bounds={"a": (0, 1)}, window=2, wired_states=["twice"]).check()
+
+
 def test_arrays_go_in_and_come_out():
     inside = scorer("y + sum((u - w) ** 2)", w=[0, 0])
     method = {"type": "SetBasedSearch", "scatter": 0.05}

@@ -37,9 +37,9 @@ _TEST_SIGNAL = "0.75 * (sin(2 * pi * (t + 1) / [50, 30]) + sin(2 * pi * (t + 1) 
 
 def tracking_design(case: int = 4, sets: str = "basic") -> Diagram:
     """One of the paper's eight cases, ready to train. The utility is half of what the paper prints."""
-    if case not in CASES:
+    if case not in list(CASES):
         raise DiagramError(f"There is no case {case!r:.60}. Choose one from 1 to 8.")
-    if sets not in SETS:
+    if sets not in list(SETS):
         raise DiagramError(f"There are no sets {sets!r:.60}. {suggest(sets, SETS)}")
     separate, by_actor, by_critic = case > 4, case in (3, 4, 7, 8), case in (2, 4, 6, 8)
     shared, floor = () if separate else _ANTECEDENTS, {"spreads": _NARROWEST}

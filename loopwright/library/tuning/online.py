@@ -11,11 +11,13 @@ from loopwright.blocks import run, types
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Output
 from loopwright.compiler.indexing import Shape
+from loopwright.diagrams import Diagram
 from loopwright.errors import LoopwrightError
 from loopwright.library.search import Method, Search
 from loopwright.library.search.asktell import SEED_LIMIT
 from loopwright.library.search.space import Array
 from loopwright.library.tuning.objective import Objective
+from loopwright.solver.running.linked import linked
 
 _LARGEST_SAMPLE = 1e300
 
@@ -96,10 +98,18 @@ class Evolution:
         for name, shape in zip(self.inports, shapes, strict=False):
             diagram.replace(name, _Replay(samples=np.zeros(shape), sample_time=self.period))
         for path in self.wired_states:
-            diagram[path]  # Refuses a name that is not a block's.
+            _check_has_start(diagram, path)
         largest = self._data([np.full(shape, _LARGEST_SAMPLE) for shape in shapes])
         ranges = {path: np.stack([-most, most]) for path, most in largest.items()}
         return replace(self.objective, diagram=diagram, data_ranges=ranges)
+
+
+def _check_has_start(diagram: Diagram, path: str) -> None:
+    diagram[path]  # Refuses a name that is not a block's.
+    system = linked(diagram).structure.system
+    owners = [*(end.block for end in system.states), *(block for block, _ in system.delays), *system.clocks]
+    if not any(f"{owner}/".startswith(f"{path}/") for owner in owners):
+        raise LoopwrightError(f"'{path}' has no state to start from a wire. Take it out of 'wired_states'.")
 
 
 def _advance(search: Search, objective: Objective, seed: int, data: dict[str, Array]) -> Array:
