@@ -56,6 +56,8 @@ class Kernel:
     """A view of a run's memory through the fields of the class."""
 
     fields: ClassVar[dict[str, Field]] = {}
+    is_flat: ClassVar[bool] = False
+    """Whether all hot functions are inlined. That pays where a step is so cheap that calls are much of it."""
 
     @staticmethod
     def is_hot(function: str) -> bool:

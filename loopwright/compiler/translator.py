@@ -81,8 +81,9 @@ class _Translator(Builder):
             self.assign(ast.Name(parameter), value)
         self.statements(_definitions(self.function.__code__.co_filename)[self.function.__code__.co_firstlineno].body)
         self.lines.append(f"ret {self.returns} zeroinitializer")
-        attributes = "" if self.kernel.is_hot(self.function.__name__) else "noinline optnone"
-        if len(self.lines) <= _INLINED_LINES:
+        is_hot = self.kernel.is_hot(self.function.__name__)
+        attributes = "" if is_hot else "noinline optnone"
+        if len(self.lines) <= _INLINED_LINES or (is_hot and self.kernel.is_flat):
             attributes = "alwaysinline"
         self.lines[:0] = [f"{variable.name} = alloca {variable.type}" for variable in self.variables.values()]
         super().define(name, f"{'' if exported else 'internal '}{self.returns}", [MEMORY, *parameters], attributes)

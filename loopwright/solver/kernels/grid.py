@@ -9,6 +9,8 @@ from loopwright.solver.kernels.timeline import AFTER, AT, BAD_STEP, BEFORE, MARG
 class Grid(RungeKutta):
     """Several runs can go side by side. They then count as one, with that many times the states."""
 
+    is_flat = True
+
     whole_step: Call
     is_fused: bool
     """Whether all stages are one routine, which keeps a small model in registers."""
@@ -19,6 +21,10 @@ class Grid(RungeKutta):
     halt: Call
     """Fails if a block wants the run to stop. Among runs side by side, that spoils only the one."""
     may_halt: bool
+
+    @staticmethod
+    def is_hot(function: str) -> bool:
+        return function != "record_aside"
 
     def act(self) -> bool:
         jumps = self.disturbed or self.next_jump <= self.late
