@@ -4,7 +4,6 @@ import ctypes
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +12,7 @@ from loopwright.compiler import graph as g
 from loopwright.compiler.graph import Floats, Node
 from loopwright.compiler.kernel import Array, Kernel
 from loopwright.compiler.linear import back_solve, factor
-from loopwright.compiler.machine import ROUTINE
+from loopwright.compiler.machine import ROUTINE, owned
 from loopwright.compiler.memory import Layout
 from loopwright.compiler.translator import compile_kernel
 
@@ -140,7 +139,7 @@ class PythonCall:
         start = layout.reserve(self.given_size + self.found_size)
         return Site(self._callback.address, start, start, start + self.given_size)
 
-    @cached_property
+    @owned
     def _callback(self) -> Callback:
         array_type = ctypes.c_double * (self.given_size + self.found_size)
 

@@ -4,8 +4,8 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple, TypeVar, cast
 
 from loopwright.compiler.ir import Module
 
@@ -18,7 +18,18 @@ ROUTINE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)
 _HUGE_MODULE = 600_000
 """Past this many characters of IR, LLVM's careful instruction selection takes seconds, so its quick one is used."""
 
-_lock = threading.RLock()
+COMPILING = threading.RLock()
+"""Held while code is made and cached. If two threads made the same, the loser's would be freed while in use."""
+
+T = TypeVar("T")
+
+
+class owned(cached_property[T]):
+    """A cached property for what holds machine code. From Python 3.12 on, a plain one takes no lock."""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:  # type: ignore[override]
+        with COMPILING:
+            return cast(T, super().__get__(instance, owner))
 
 
 class Target(NamedTuple):
@@ -52,7 +63,7 @@ class MachineCode:
     def __init__(self, module: Module, tidy: bool = False) -> None:
         """`tidy` moves variables into registers and inlines, which code made from a graph does not need."""
         llvm, text = _llvm(), str(module)
-        with _lock:
+        with COMPILING:
             machine = llvm.Target.from_default_triple().create_target_machine(
                 target().cpu, target().features, opt=0 if len(text) > _HUGE_MODULE else 1, jit=True
             )

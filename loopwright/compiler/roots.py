@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 from loopwright.compiler import graph as g
 from loopwright.compiler.assembly import Assembly
@@ -11,6 +10,7 @@ from loopwright.compiler.externals import Site, call
 from loopwright.compiler.graph import Floats, Node
 from loopwright.compiler.kernel import Array, Call, Kernel
 from loopwright.compiler.linear import back_solve, copy, factor, fill
+from loopwright.compiler.machine import owned
 from loopwright.compiler.memory import Layout, Routine, Slot
 from loopwright.compiler.translator import compile_kernel
 
@@ -146,7 +146,7 @@ class _Equations:
             layout.add(name, size)
         return layout
 
-    @cached_property
+    @owned
     def _compiled(self) -> tuple[Layout, Assembly]:
         layout = self._layout()
         return layout, Assembly({"equations": self.routine}, layout)

@@ -11,14 +11,14 @@ import ast
 import builtins
 import linecache
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, reduce
 from types import FunctionType
 from typing import Any, cast
 
 from loopwright.compiler.ir import INTEGER, MEMORY, POINTER, REAL, TRUTH, Builder, Module, Value, integer, real
 from loopwright.compiler.kernel import Array, Call, Kernel, Outside
-from loopwright.compiler.machine import MachineCode
+from loopwright.compiler.machine import COMPILING, MachineCode
 from loopwright.compiler.memory import LINE
 
 _KINDS: dict[Any, str] = {float: REAL, int: INTEGER, bool: TRUTH, Array: POINTER, Call: INTEGER, None: TRUTH}
@@ -41,12 +41,17 @@ _FALSE = Value("false", TRUTH)
 _INLINED_LINES = 25
 
 
-@cache
 def compile_kernel(kernel: type[Kernel], absent: frozenset[str] = frozenset()) -> MachineCode:
     """Machine code for the method `run` and all that it calls. It serves every layout, so it is made once.
 
     The fields in `absent` are promised to stay zero. Code that is behind a test of one is left out.
     """
+    with COMPILING:
+        return _compiled(cast(Hashable, kernel), absent)
+
+
+@cache
+def _compiled(kernel: type[Kernel], absent: frozenset[str]) -> MachineCode:
     module = Module()
     _Translator(module, kernel, absent, cast(FunctionType, kernel.run)).define("run", exported=True)
     return MachineCode(module, tidy=True)

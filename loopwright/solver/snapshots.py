@@ -37,6 +37,8 @@ class Snapshot:
     delays: list[str]
     past: Floats
     """What has gone into the delays: a row for each step."""
+    onset: int
+    """Whether that may jump at `time`, so that a step must end where it comes out."""
 
     def __repr__(self) -> str:
         return f"<Snapshot at t = {self.time:g}: {len(self.states)} states>"
@@ -65,7 +67,14 @@ def _arrays(entries: dict[str, Any]) -> dict[str, Floats]:
     return {name: np.asarray(as_array(value)) for name, value in entries.items()}
 
 
-_READERS: dict[str, Any] = {"time": float, "seed": int, "after_hits": bool, "delays": list, "past": as_array}
+_READERS: dict[str, Any] = {
+    "time": float,
+    "seed": int,
+    "onset": int,
+    "after_hits": bool,
+    "delays": list,
+    "past": as_array,
+}
 
 
 def take(run: Run, seed: int, after_hits: bool) -> Snapshot:
@@ -80,7 +89,9 @@ def take(run: Run, seed: int, after_hits: bool) -> Snapshot:
         events |= {_STRETCH: np.asarray(kernel.stretch)} if events else {}
     past = run.past().copy() if run.program.delay_count else np.zeros(0)
     after_hits = after_hits and run.before_last_hits is None
-    return Snapshot(float(kernel.now), seed, after_hits, states, held, events, _delays(run), past)
+    return Snapshot(
+        float(kernel.now), seed, after_hits, states, held, events, _delays(run), past, getattr(kernel, "onset", 0)
+    )
 
 
 def restore(run: Run, snapshot: Snapshot) -> None:
@@ -100,6 +111,8 @@ def restore(run: Run, snapshot: Snapshot) -> None:
         if snapshot.delays != _delays(run) or np.shape(snapshot.past) not in ((0,), (len(snapshot.past), width)):
             raise _misfit("the past of its delays")
         run.set_past(np.reshape(snapshot.past, (-1, width)))
+        if kernel.is_fixed:  # An extra end of a step would change the bits.
+            kernel.onset = snapshot.onset
 
 
 def _fitting(saved: dict[str, Floats], name: str, shape: tuple[int, ...]) -> Floats:

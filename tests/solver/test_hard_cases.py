@@ -175,3 +175,18 @@ def test_a_sweep_runs_a_row_whose_leading_coefficient_is_zero():
     diagram = wired(["u f"], u=blocks.Constant(value=1), f=blocks.TransferFunction(num=[1], den=[1, 2, 1]))
     runs = lw.sweep(diagram, {"f.den": [[1, 2, 1], [0, 1, 1], [-1, -2, -1]]}, 1)
     assert_allclose(runs.final["f"], [1 - 2 / np.e, 1 - 1 / np.e, 2 / np.e - 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [1, 500], ids=["fused", "staged"])
+def test_a_fixed_step_avoids_the_singular_point_at_a_jump(size):
+    diagram = ode(x=([0] * size, "where(t > 0, sin(t) / t, 1) + 0 * x"))
+    assert_allclose(lw.simulate(diagram, 10, solver="rk4", step=0.01).final["p.x_"], sici(10)[0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("source", [blocks.Sine(omega=4), blocks.Samples(times=[0, 0.11, 0.8], values=[0, -1, 1])])
+@pytest.mark.parametrize("lag", [0.03, 0.345])
+def test_resuming_leaves_no_mark_on_a_fixed_step_run(source, lag):
+    diagram = wired(["u d", "d i"], u=source, d=blocks.TransportDelay(delay=lag), i=blocks.Integrator())
+    fixed = {"solver": "rk4", "step": 0.05}
+    resumed = lw.simulate(diagram, 2, resume=lw.simulate(diagram, 0.6, **fixed).snapshot, **fixed)
+    assert resumed.final["i"] == lw.simulate(diagram, 2, **fixed).final["i"]

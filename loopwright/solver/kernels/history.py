@@ -14,6 +14,9 @@ POINTS = 6
 START, LENGTH, HEAD = range(3)
 JUMPS, ELEMENT_CELLS = POINTS, POINTS + 1
 
+# What the delays' inputs may do where a step starts. Echoes are in doubt, as each is smoother than the one before.
+SMOOTH, IN_DOUBT, ABRUPT = range(3)
+
 _LAST_TERM = 0.03
 """The most that the highest difference contributes to the polynomial, as a share of itself."""
 _KINK = 100.0
@@ -43,10 +46,8 @@ class History(RungeKutta):
     read_ahead: bool
     """Whether a lag was so short that it reached into the current step."""
     draft_change: float
-    follows_instant: bool
+    onset: int
     cursors: Array
-    is_echo: bool
-    """Whether the last instant was only the echo of an earlier one. Those die out as the jumps grow smoother."""
     echo: float
     present_lags: Array
     samples: Array
@@ -145,15 +146,16 @@ class History(RungeKutta):
 
     def keep_draft(self) -> None:
         for i in range(self.delay_count):
-            jumps = self.follows_instant and (not self.is_echo or self.jumps_now(i))
-            self.row(self.past_rows)[HEAD + ELEMENT_CELLS * i + JUMPS] = jumps
+            self.row(self.past_rows)[HEAD + ELEMENT_CELLS * i + JUMPS] = self.jumps_now(i)
         self.past_rows += 1
-        self.has_draft = self.follows_instant = self.is_echo = False
+        self.has_draft = False
 
     def jumps_now(self, element: int) -> bool:
         """Whether the step just tried parts from the course of the one before."""
+        if self.onset == ABRUPT or self.past_rows == 0 or self.parting(element, self.now) > 1:
+            return True
         later = self.now + min(self.row(self.past_rows - 1)[LENGTH], self.length)
-        return self.parting(element, self.now) > 1 or self.parting(element, later) > _KINK
+        return self.onset == IN_DOUBT and self.parting(element, later) > _KINK
 
     def parting(self, element: int, time: float) -> float:
         new = self.read(self.past_rows, element, time)
@@ -166,7 +168,7 @@ class History(RungeKutta):
             self.fail(BAD_VALUE)
         copy(self.present_lags, self.lags, self.delay_count)
         # What comes of an instant is known only after the step that follows it.
-        soonest = self.now + self.shortest_lag() if self.follows_instant else math.inf
+        soonest = self.now + self.shortest_lag() if self.onset != SMOOTH else math.inf
         self.moment(0, horizon)
         for i in range(self.delay_count if self.past_rows else 0):
             lag, start = self.lags[i], self.now + MARGIN * self.now + TINY - self.present_lags[i]

@@ -4,6 +4,7 @@ import math
 
 from loopwright.compiler.kernel import Array
 from loopwright.compiler.linear import copy_lines
+from loopwright.solver.kernels.history import ABRUPT, IN_DOUBT, SMOOTH
 from loopwright.solver.kernels.implicit import UNCONVERGED
 from loopwright.solver.kernels.rows import Rows
 from loopwright.solver.kernels.timeline import (
@@ -60,8 +61,8 @@ class Hybrid(Rows):
         if not (hits or disturbed):
             return True
         self.disturbed = self.has_slope = False
-        self.follows_instant = True
-        self.is_echo = self.is_echo and not (hits or self.has_crossed or self.next_jump <= self.late)
+        if hits:
+            self.onset = ABRUPT
         if disturbed and (self.is_armed or not hits) and not self.react():
             return False
         if self.clock_count and hits and not (self.hit() and self.react()):
@@ -201,12 +202,19 @@ class Hybrid(Rows):
         self.note_extents()
         if self.may_slide and self.slider_count and not self.project():
             return self.fail(BAD_VALUE)
-        if self.delay_count and self.echo <= end + MARGIN * end:
-            self.disturbed = self.is_echo = True
+        if self.delay_count:
+            self.note_onset(end + MARGIN * end)
         if self.remembers:
             # A relay must have turned before its switch is judged, or it would slide.
             return self.update_memories(self.follow) and self.update_memories(self.remember)
         return True
+
+    def note_onset(self, late: float) -> None:
+        if self.disturbed or self.next_jump <= late:
+            self.onset = ABRUPT
+        else:
+            self.onset = IN_DOUBT if self.echo <= late or self.remembers else SMOOTH
+        self.disturbed = self.disturbed or self.echo <= late
 
     def reconsider_method(self, limit: float) -> None:
         if self.is_implicit:

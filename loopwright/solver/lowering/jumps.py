@@ -9,7 +9,7 @@ from loopwright.compiler import graph as g
 from loopwright.compiler.derivatives import forward
 from loopwright.compiler.graph import Node
 from loopwright.compiler.memory import Routine, Slot
-from loopwright.solver.kernels.timeline import MARGIN, TINY
+from loopwright.solver.kernels.timeline import TINY
 from loopwright.solver.lowering.choices import CHOICES, KINKS, Choice, choice, under_singularities
 from loopwright.solver.lowering.equations import Equations
 
@@ -47,10 +47,8 @@ class Jumps:
             if node in self.known:
                 self.phases[node] = Slot(PHASES, self.size).read(node.shape)
                 self.size += node.size
-        self._interior: Node | None = None
-        """Where the phases start and end, less rounding. Only kept if an end could be a singular point."""
-        if self.phases and TIME in under_singularities(g.walk(equations.dynamics)):
-            self._interior, self.size = Slot(PHASES, self.size).read((2,)), self.size + 2
+        self.avoids_ends = bool(self.phases) and TIME in under_singularities(g.walk(equations.dynamics))
+        """Whether a jump could be a singular point, as in `where(t > 0, sin(t) / t, 1)`, that a stage must avoid."""
 
     def _motion(self, node: Node) -> Motion:
         args = [self.motions[arg] for arg in node.args]
@@ -70,9 +68,8 @@ class Jumps:
 
     def within_step(self, node: Node, args: list[Node]) -> Node | None:
         """A known jump keeps its phase for a whole step, so a step that ends on it sees the value before it."""
-        if node is TIME and self._interior:
-            start, end = (g.stretch(self._interior, position, ()) for position in range(2))
-            return g.surrogate(g.clip(TIME, start, end), TIME)
+        if node is TIME and self.avoids_ends:
+            return g.surrogate(LATE, TIME)
         return _rounded_inward(node, args, self.phases[node]) if node in self.phases else None
 
     def at_instant(self, node: Node, args: list[Node]) -> Node | None:
@@ -103,10 +100,7 @@ class Jumps:
         planned = g.Rewriter(decide)
         for node in self.phases:
             planned(node)
-        soonest = g.reduce("min", g.concat(ends))
-        if self._interior:
-            stores.append((self._interior.attr, g.concat([LATE, soonest * (1 - MARGIN)])))
-        return Routine((*stores, (Slot("next_jump"), soonest)))
+        return Routine((*stores, (Slot("next_jump"), g.reduce("min", g.concat(ends)))))
 
 
 def _sources(equations: Equations) -> Iterable[Node]:

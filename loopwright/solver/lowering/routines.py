@@ -13,9 +13,10 @@ from loopwright.diagrams.diagram import End
 from loopwright.diagrams.execution import reset_values
 from loopwright.diagrams.system import System
 from loopwright.solver.kernels.guards import EITHER, FALLING, FENCE, RISING, STOP
+from loopwright.solver.kernels.timeline import MARGIN, TINY
 from loopwright.solver.lowering.choices import KINKS
 from loopwright.solver.lowering.equations import Equations
-from loopwright.solver.lowering.jumps import Jumps
+from loopwright.solver.lowering.jumps import LATE, Jumps
 from loopwright.solver.lowering.switches import Switches
 from loopwright.solver.tableaus import Tableau
 
@@ -104,7 +105,8 @@ class Routines:
 
         for stage in range(method.last):
             time = TIME + length * float(method.nodes[stage]) if stage else TIME
-            slopes.append(g.substitute(list(self.rates.values()), states_at(stage) | {TIME: time}))
+            inward = (time * MARGIN + TINY) * (1 if method.nodes[stage] < 0.5 else -1)
+            slopes.append(g.substitute(list(self.rates.values()), states_at(stage) | {TIME: time, LATE: time + inward}))
         ends = states_at(method.last)
         bounded = {leaf: state.bounded(ends[leaf]) for leaf, state in self.equations.continuous.items()}
         return _assigning(bounded)._replace(may_fuse=True)

@@ -102,6 +102,8 @@ def _suspects(run: Run) -> Iterator[Iterable[Node]]:
         rates = g.concat(equations.derivatives.values())
         for stage in range(kernel.last + 1):
             kernel.move_to_stage(kernel.stage, stage)
+            if run.program.routines.jumps.avoids_ends:
+                kernel.time = kernel.late
             yield [*equations.derivatives.values(), *equations.emitted, *equations.lags]
             kernel.slopes[stage * kernel.stride :][: rates.size] = run.evaluate(rates)
     else:

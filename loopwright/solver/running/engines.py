@@ -1,16 +1,14 @@
 """The two ways to execute routines and kernels: as machine code, or slowly and plainly with NumPy."""
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
-from typing import cast
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from loopwright.compiler.assembly import PREPARE, Assembly
 from loopwright.compiler.graph import Floats
 from loopwright.compiler.kernel import Kernel
-from loopwright.compiler.machine import ROUTINE
+from loopwright.compiler.machine import COMPILING, ROUTINE
 from loopwright.compiler.memory import Layout, Routine, address_of
 from loopwright.compiler.translator import compile_kernel
 
@@ -24,7 +22,6 @@ class Engine(ABC):
     def __init__(self, routines: Mapping[str, Routine], layout: Layout) -> None:
         self.layout = layout
         self.addresses: dict[str, int] = {}
-        self._lock = threading.Lock()
         self._add(routines)
         self._first_image = layout.image()
 
@@ -34,7 +31,7 @@ class Engine(ABC):
 
     def extended(self, name: str, build: Callable[[str], Routine], kernel: Kernel) -> Floats:
         """A kernel's memory, grown by what one more routine needs. `prepare` it before use."""
-        with self._lock:
+        with COMPILING:
             if name not in self.addresses:
                 self._add({name: build(name)})
             memory = self.layout.image()
@@ -77,12 +74,7 @@ class Native(Engine):
         return _entry(ROUTINE(self.addresses[name]))
 
     def loop(self, kind: type[Kernel], absent: frozenset[str]) -> Entry:
-        with _COMPILING:
-            return _entry(compile_kernel(cast(Hashable, kind), absent).function("run"))
-
-
-_COMPILING = threading.Lock()
-"""Two threads that compiled the same kernel would leave one of them with code that nothing keeps alive."""
+        return _entry(compile_kernel(kind, absent).function("run"))
 
 
 def _entry(function: Callable[[int], int]) -> Entry:

@@ -12,12 +12,13 @@ from loopwright.compiler.assembly import fits_lanes
 from loopwright.compiler.emitter import HEALTH
 from loopwright.compiler.externals import PythonCall
 from loopwright.compiler.graph import Floats, Node
+from loopwright.compiler.machine import owned
 from loopwright.compiler.memory import PARAMETERS, Layout, Routine, padded
 from loopwright.diagrams.diagram import End
 from loopwright.diagrams.system import Hold
 from loopwright.solver.kernels.grid import Grid
 from loopwright.solver.kernels.guards import FENCE, JUMP, STOP
-from loopwright.solver.kernels.history import POINTS
+from loopwright.solver.kernels.history import ABRUPT, POINTS
 from loopwright.solver.kernels.hybrid import Hybrid
 from loopwright.solver.kernels.runge_kutta import DEGREE, MOST_STAGES
 from loopwright.solver.kernels.timeline import CLOCK_CELLS
@@ -160,7 +161,7 @@ class Program:
         """About the number of operations in one step."""
         return 100 + sum(node.size for node in self.routines.jumps.motions) * self.method.last * self.options.lanes
 
-    @cached_property
+    @owned
     def engine(self) -> Engine:
         return (Native if self.options.engine == "native" else Interpreter)(self.table, self._layout())
 
@@ -213,6 +214,7 @@ class Program:
         self._list_tasks(kernel)
         use_method(kernel, self.method)
         if isinstance(kernel, Hybrid):
+            kernel.onset = ABRUPT
             self._describe_guards(kernel)
             if self.options.solver == "auto" and 0 < self.state_count <= MAX_IMPLICIT_STATES:
                 kernel.implicit_cost = 10 + self.state_count / 10
