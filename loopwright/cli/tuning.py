@@ -21,6 +21,7 @@ def tune(
     source: options.Source,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the tuned diagram as .json, ready to run.")] = None,
     overrides: options.Overrides = None,
+    stop: options.Stop = None,
     seed: Annotated[int | None, Option(help="The seed of the search.")] = None,
     checkpoint: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the search in a .json file, and go on from it if it is there.")
@@ -51,8 +52,10 @@ def tune(
     if method and not wraps and (lost := [path for path in options.assignments(overrides) if ".method." in path]):
         whole = lost[0].rpartition(".")[0]
         raise LoopwrightError(f"--method would undo --set {lost[0]}. Use --set {whole}={method} in its place.")
-    diagram = open_diagram(source, overrides)
+    diagram = open_diagram(source, overrides, stop=stop)
     tuner = _wrapped(diagram, bounds, cost, integer) if wraps else tuning.find_tuner(diagram, block)
+    if stop:
+        tuner = tuner.replace(simulation={"stop": diagram.simulation.stop})
     if out and not bounds and out.exists() and out.resolve() == Path(source).resolve():
         raise LoopwrightError(f"The tuned diagram would replace the tuner in '{out}'. Choose another name for --out.")
     around = lw.Diagram(diagram.name, simulation=diagram.simulation)

@@ -48,6 +48,13 @@ def test_a_setting_of_the_method(shell):
     assert "60 iterations, 240 candidates" in shell("tanker_ga --set tuner.method.members=4")
 
 
+@pytest.mark.parametrize("source", ["tanker_ga", "tanker_pd --bounds kp=-5,-1 --cost cost.y"])
+def test_another_stop_time(shell, source):
+    printed = shell(f"{source} --stop 300 --out tuned.json")
+    result = lw.simulate(lw.load("tuned.json"))
+    assert result.time == 300 and f"cost.y = {result.final['cost.y']:.6g}" in printed
+
+
 def test_whole_numbers(shell):
     shell("tanker_pd --bounds kp=-5,-1 --integer kp --cost cost.y --method CoordinateSearch --out tuned.json")
     assert lw.load("tuned.json").parameters["kp"] == -3
