@@ -121,20 +121,20 @@ class Timeline(Kernel):
         return self.next_jump if self.next_jump < end - MARGIN * end else end
 
     def hit(self) -> bool:
+        due, hits, clocks, tasks = self.due, self.hits, self.clocks, self.tasks
         for clock in range(self.clock_count):
-            self.due[clock] = self.clocks[clock * CLOCK_CELLS + NEXT] <= self.late
+            due[clock] = clocks[clock * CLOCK_CELLS + NEXT] <= self.late
         for task in range(self.task_count):
-            if self.due[int(self.tasks[2 * task])]:
+            routine = self.routine(int(tasks[2 * task + 1]))
+            if due[int(tasks[2 * task])] > 0 and not self.perform(routine, self.held, self.kept_size):
                 self.culprit = task
-                if not self.perform(self.routine(int(self.tasks[2 * task + 1])), self.held, self.kept_size):
-                    return self.fail(BAD_TASK)
+                return self.fail(BAD_TASK)
         soonest = math.inf
         for clock in range(self.clock_count):
-            cells = self.clocks[clock * CLOCK_CELLS :]
-            if self.due[clock]:
-                self.due[clock] = 0
-                self.hits[clock] += 1
-                cells[NEXT] = (cells[OFFSET] + self.hits[clock] * cells[PERIOD]) / cells[DENOMINATOR]
+            cells = clocks[clock * CLOCK_CELLS :]
+            if due[clock] > 0:
+                due[clock], hits[clock] = 0, hits[clock] + 1
+                cells[NEXT] = (cells[OFFSET] + hits[clock] * cells[PERIOD]) / cells[DENOMINATOR]
             soonest = min(soonest, cells[NEXT])
         self.next_hit = soonest
         return True
