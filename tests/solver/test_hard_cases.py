@@ -190,3 +190,16 @@ def test_resuming_leaves_no_mark_on_a_fixed_step_run(source, lag):
     fixed = {"solver": "rk4", "step": 0.05}
     resumed = lw.simulate(diagram, 2, resume=lw.simulate(diagram, 0.6, **fixed).snapshot, **fixed)
     assert resumed.final["i"] == lw.simulate(diagram, 2, **fixed).final["i"]
+
+
+@pytest.mark.parametrize("options", SOLVERS)
+@pytest.mark.parametrize("roundings", range(0, 100, 10))
+def test_a_jump_just_before_a_hit_does_not_take_its_row(roundings, options):
+    diagram = wired(
+        ["t hold", "u i"],
+        t=blocks.Clock(),
+        hold=blocks.ZeroOrderHold(sample_time=0.1),
+        u=blocks.Equations(outputs={"y": f"where(t > {0.5 - roundings * 2.0**-53!r}, 1, 0)"}),
+        i=blocks.Integrator(),
+    )
+    assert lw.simulate(diagram, 1, times=[0.5], **options)["hold"] == pytest.approx([0.5])

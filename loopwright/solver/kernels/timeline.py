@@ -145,7 +145,11 @@ class Timeline(Kernel):
     def record_present(self) -> bool:
         if self.every_step:
             return self.write_row()
-        while self.times[self.rows] <= self.now + RECORD_MARGIN * self.now:
+        last, upcoming = self.now + RECORD_MARGIN * self.now, min(self.next_hit, self.next_jump)
+        if self.late < upcoming <= self.stop:
+            # A row within rounding of two instants shows the later one.
+            last = min(last, upcoming * (1 - RECORD_MARGIN))
+        while self.times[self.rows] <= last:
             if not self.write_row():
                 return False
         return True
