@@ -48,10 +48,11 @@ class Emitter:
         if self.layout.lanes == 1:
             self._emit(stores, check)
         else:
-            # A register's worth of runs at a time: nothing spills, and the processor overlaps the passes by itself.
+            # A register's worth of runs at a time: little spills, and the processor overlaps the passes by itself.
             self.builder.loop(self.layout.lanes // self.vector_width, [], partial(self._emit_pass, stores, check))
         self.builder.lines.append("ret i64 0")
-        self.builder.define(name, INTEGER, ["ptr noalias %memory"])
+        # Vectors that spill to an unaligned stack can straddle two pages, which slows the odd process by half.
+        self.builder.define(name, INTEGER, ["ptr noalias %memory"], "alignstack(64)" if self.layout.lanes > 1 else "")
 
     def _emit_pass(self, stores: Stores, check: Node | None, number: Value, carried: list[Value]) -> list[Value]:
         first = self.builder.binary("mul", number, integer(self.vector_width), INTEGER)
