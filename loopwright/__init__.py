@@ -13,31 +13,19 @@ from loopwright.diagrams import Composite, Diagram, Subsystem, load
 from loopwright.errors import DiagramError, LoopwrightError, SimulationError
 from loopwright.solver import Result, Snapshot, Stepper, Sweep, designs, simulate, sweep
 from loopwright.solver.analysis import linearize, loop_gain, trim
+lazy from loopwright import library
+lazy from loopwright.library.examples import example
+lazy from loopwright.solver.reporting.plots import compare, phase
 
 # A subsystem holds a diagram, so it is defined a layer up, but users look for it among the blocks.
 vars(blocks)["Subsystem"] = Subsystem
 registry.providers.append("loopwright.library")
 
 
-def example(name: str) -> Diagram:
-    """A new copy of one of the bundled examples."""
-    from loopwright.library.examples import example
-
-    return example(name)
-
-
-_SLOW_TO_IMPORT = {
-    "Environment": "loopwright.solver.environment",
-    "compare": "loopwright.solver.reporting.plots",
-    "phase": "loopwright.solver.reporting.plots",
-}
-
-
 def __getattr__(name: str) -> Any:
-    if name == "library":
-        return import_module("loopwright.library")
-    if name in _SLOW_TO_IMPORT:
-        return getattr(import_module(_SLOW_TO_IMPORT[name]), name)
+    # It needs Gymnasium, which is optional. As a lazy import, it would fail whatever lists this module's contents.
+    if name == "Environment":
+        return import_module("loopwright.solver.environment").Environment
     raise AttributeError(f"module 'loopwright' has no attribute '{name}'")
 
 
@@ -62,14 +50,17 @@ __all__ = [
     "Sweep",
     "Vector",
     "blocks",
+    "compare",
     "derivative",
     "designs",
     "example",
     "gradient",
     "jacobian",
+    "library",
     "linearize",
     "load",
     "loop_gain",
+    "phase",
     "run",
     "simulate",
     "stop_gradient",

@@ -56,7 +56,7 @@ class Behaviour:
     idle_outputs: dict[str, Node] = field(default_factory=dict)
     """What a sampled block without states outputs before its first hit, where that is not zero."""
     failure: str | None = None
-    recipe: "Recipe | None" = None
+    recipe: Recipe | None = None
 
     def add_state(self, name: str, initial: Node) -> Variable:
         self.states[name] = Variable(g.leaf(("state", name), initial.shape), initial)

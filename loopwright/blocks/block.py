@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
-from typing import Any, ClassVar, Self, TypeAlias, get_args
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -15,11 +15,11 @@ from loopwright.blocks.types import Initial, Period, Time
 from loopwright.blocks.values import as_sentence, bound, explain, plain, references, refers
 from loopwright.errors import DiagramError, suggest
 
-Signal: TypeAlias = Any
+type Signal = Any
 """An array in a block's equations."""
-Signals: TypeAlias = Any
+type Signals = Any
 """A block's states or inputs, as attributes. Iterating gives them in order."""
-Values: TypeAlias = dict[str, Any]
+type Values = dict[str, Any]
 
 
 class Block(BaseModel):
@@ -171,7 +171,7 @@ class Block(BaseModel):
         return {"type": registry.name_of(type(self)), **plain(self.given())}
 
     @staticmethod
-    def from_data(data: Any) -> "Block":
+    def from_data(data: Any) -> Block:
         if not isinstance(data, dict) or not isinstance(data.get("type"), str):
             raise DiagramError('a block is an object with a "type", such as {"type": "Gain", "k": 2}.')
         block: Block = registry.lookup(data["type"])(**{key: value for key, value in data.items() if key != "type"})
@@ -259,5 +259,5 @@ def same_value(a: Any, b: Any) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(same_value(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(map(same_value, a, b))
+        return len(a) == len(b) and all(map(same_value, a, b, strict=True))
     return np.array_equal(a, b) if isinstance(a, np.ndarray) or isinstance(b, np.ndarray) else bool(a == b)

@@ -81,7 +81,7 @@ def parse(text: str) -> tuple[Formula, frozenset[str]]:
             tree = ast.parse(_RESERVED.sub(lambda word: word[0].swapcase(), line), mode="eval").body
     except SyntaxError as error:
         raise ValueError(f"{error.msg} at {f'character {error.offset}' if error.offset else 'the end'}") from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise ValueError(f"an equation is limited to {MAX_DEPTH} levels of nesting") from None
     _restore_names(tree, line.encode())
     names: set[str] = set()
@@ -117,7 +117,9 @@ def _formula(node: ast.expr, names: set[str], depth: int) -> Formula:
             return applying(lambda *truths: reduce(_operator(op), truths), *values)
         case ast.Compare(left, ops, rest):
             tests = [_operator(op) for op in ops]
-            return applying(lambda *v: reduce(operator.and_, map(operator.call, tests, v, v[1:])), left, *rest)
+            return applying(
+                lambda *v: reduce(operator.and_, map(operator.call, tests, v, v[1:], strict=False)), left, *rest
+            )
         case ast.IfExp(test, chosen, otherwise):
             return applying(np.where, test, chosen, otherwise)
         case ast.List(items) | ast.Tuple(items):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import Field
+lazy from scipy.linalg import block_diag
 
 from loopwright.blocks import run
 from loopwright.blocks.block import Block, Signal, Signals, Values
@@ -68,8 +69,6 @@ def _timing(dt: Any, parameters: Values) -> Values:
 
 def _realised(fractions: list[list[tuple[Any, Any]]]) -> tuple[Any, Any, Any, Any]:
     """The matrices of a table of transfer functions, each with states of its own."""
-    from scipy.linalg import block_diag
-
     rows, columns = len(fractions), len(fractions[0])
     parts = [companion(*fraction) for row in fractions for fraction in row]
     A, B, C, D = (block_diag(*matrices) for matrices in zip(*parts, strict=True))

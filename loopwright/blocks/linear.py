@@ -208,7 +208,7 @@ class Matrices(NamedTuple):
     D: Signal | None
 
     @classmethod
-    def checked(cls, A: Signal, B: Signal | None, C: Signal | None, D: Signal) -> "Matrices":
+    def checked(cls, A: Signal, B: Signal | None, C: Signal | None, D: Signal) -> Matrices:
         """Raises ValueError if the sizes disagree. Without C the outputs are the states, and D is None if all zero."""
         states = len(A)
         B = B.T if B is not None and B.shape == (1, states) and states > 1 else B

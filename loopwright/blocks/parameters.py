@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from loopwright.blocks.block import Block
 from loopwright.compiler.graph import Floats
 
-AnyBlock = TypeVar("AnyBlock", bound=Block)
 
-
-def map_numbers(block: AnyBlock, convert: Callable[[str, Floats], Any], prefix: str = "") -> AnyBlock:
+def map_numbers[AnyBlock: Block](block: AnyBlock, convert: Callable[[str, Floats], Any], prefix: str = "") -> AnyBlock:
     """An unchecked copy in which `convert(path, value)` replaces each float and float array, in nested blocks too."""
     copy = block.model_copy()
     vars(copy).clear()

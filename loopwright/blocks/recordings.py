@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.io import loadmat, whosmat
 
 from loopwright.blocks.spreadsheets import Sheet, spellings
 from loopwright.compiler.graph import Floats
@@ -102,7 +103,7 @@ def _position(column: Column, names: Sequence[str]) -> int:
 def _read_arrays(path: Path, wanted: Wanted) -> list[tuple[str, Floats]]:
     try:
         arrays = _read_npz(path, wanted) if path.suffix.lower() == ".npz" else _read_mat(path, wanted)
-    except (ValueError, OSError):
+    except ValueError, OSError:
         raise
     except NotImplementedError:
         raise ValueError("this version of the format cannot be read. In MATLAB, save it with -v7") from None
@@ -122,8 +123,6 @@ def _read_npz(path: Path, wanted: Wanted) -> list[tuple[str, Any]]:
 
 
 def _read_mat(path: Path, wanted: Wanted) -> list[tuple[str, Any]]:
-    from scipy.io import loadmat, whosmat
-
     listed = [entry for entry in whosmat(path) if entry[2].startswith(_MAT_NUMBERS)]
     if not listed:
         raise ValueError("it holds no numeric arrays. Save the times and values as variables, not in a struct or table")

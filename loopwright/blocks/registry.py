@@ -3,6 +3,7 @@
 from functools import cache
 from importlib import import_module
 from typing import Any
+lazy from importlib.metadata import entry_points
 
 from loopwright.errors import DiagramError, suggest
 
@@ -54,8 +55,6 @@ def _load_ours(until: str | None = None) -> dict[str, Any]:
 
 @cache
 def _load_plugins() -> None:
-    from importlib.metadata import entry_points
-
     for entry in entry_points(group=ENTRY_POINTS):
         try:
             entry.load()

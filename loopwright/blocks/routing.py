@@ -80,7 +80,7 @@ class Select(Block):
     y = Output()
 
     @classmethod
-    def from_key(cls, key: Any) -> "Select":
+    def from_key(cls, key: Any) -> Select:
         """The block for what stands in square brackets."""
         if isinstance(key, slice | tuple):
             return cls(index=", ".join(map(_written, key if isinstance(key, tuple) else [key])))

@@ -52,7 +52,7 @@ class Rows:
         for number, start, width in zip(self.numbers.tolist(), self.starts, self.widths, strict=True):
             yield Row(number, self.cells[start : start + width].tolist())
 
-    def where(self, kept: NDArray[np.bool_]) -> "Rows":
+    def where(self, kept: NDArray[np.bool_]) -> Rows:
         return Rows(self.cells, self.numbers[kept], self.starts[kept], self.widths[kept])
 
     def column(self, position: int) -> NDArray[np.object_]:
@@ -68,7 +68,7 @@ class _Column(NamedTuple):
     row_numbers: NDArray[np.intp]
     text: str
 
-    def find(self, pattern: str | re.Pattern[str]) -> Iterator["_Cell"]:
+    def find(self, pattern: str | re.Pattern[str]) -> Iterator[_Cell]:
         """The cells in which matches end."""
         return (_Cell(self, match.end()) for match in re.finditer(pattern, self.text))
 
@@ -109,7 +109,7 @@ class Sheet:
     delimiter: str
 
     @classmethod
-    def parse(cls, text: str, expected: Collection[str]) -> "Sheet":
+    def parse(cls, text: str, expected: Collection[str]) -> Sheet:
         """`expected` has headings that tell the header from a title or a row of units."""
         names = {spellings(name)[0] for name in expected}
         for delimiter in _DELIMITERS:

@@ -25,7 +25,7 @@ def as_array(value: Any, infinite: bool = False) -> Any:
     """A float, or a read-only float array of its own."""
     try:
         array = None if value is None or np.iscomplexobj(value) else np.array(value, dtype=float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ValueError("expected a number, or lists of numbers with rows of equal length") from None
     if array is None or array.ndim > MAX_AXES:
         raise ValueError(f"expected a real number, or an array of them with up to {MAX_AXES} axes")

@@ -14,6 +14,7 @@ from loopwright.cli.terminal import say, show_table
 from loopwright.diagrams import schema as file_schema
 from loopwright.errors import LoopwrightError, suggest
 from loopwright.files import write_text
+lazy from loopwright.library.examples import MODULES, builder, example
 
 
 def blocks(name: Annotated[str | None, Argument(help="A block type, such as PID.")] = None) -> None:
@@ -34,8 +35,6 @@ def examples(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """List the bundled examples, or copy one to a file to edit."""
-    from loopwright.library.examples import MODULES, builder, example
-
     if name is None and out:
         raise LoopwrightError("Name the example to copy. 'loopwright examples' lists them.")
     if name is None:

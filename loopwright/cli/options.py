@@ -14,6 +14,7 @@ from typer import Argument, Option
 import loopwright as lw
 from loopwright.errors import LoopwrightError, suggest
 from loopwright.solver.designs import MAX_VALUES
+lazy from loopwright.library.examples import MODULES
 
 Source = Annotated[str, Argument(metavar="DIAGRAM", help="A JSON file, or the name of an example.")]
 Overrides = Annotated[
@@ -42,8 +43,6 @@ def open_diagram(source: str, overrides: Iterable[str] | None = None, **settings
 def _load(source: str) -> lw.Diagram:
     if os.path.isfile(source):
         return lw.load(source)
-    from loopwright.library.examples import MODULES
-
     if source in MODULES:
         return lw.example(source)
     if os.path.exists(source) or Path(source).suffix or os.sep in source:

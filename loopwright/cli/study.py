@@ -1,15 +1,15 @@
 """The command that reruns the published study of dual heuristic programming."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from loopwright.cli import options
 from loopwright.cli.terminal import say, show_table
-
-if TYPE_CHECKING:
-    from loopwright.library.critics import Trials
+lazy from loopwright.library.critics import Trials
+lazy from loopwright.library.critics.study import make_folder, run_study
+lazy from loopwright.library.critics.tracking import CASES, SETS, STEPS
 
 
 def dhp_study(
@@ -23,9 +23,6 @@ def dhp_study(
     overrides: options.Overrides = None,
 ) -> None:
     """Rerun the adaptive critic study of Rogers, Shannon and Lendaris."""
-    from loopwright.library.critics.study import make_folder, run_study
-    from loopwright.library.critics.tracking import CASES, SETS, STEPS
-
     parameters = {path: options.parse_value(text) for path, text in options.assignments(overrides).items()}
     make_folder(folder)  # If that cannot be done, it should fail now and not after minutes of training.
     study = run_study(range(seeds), cases or list(CASES), sets or list(SETS), steps or STEPS, parameters, _say_done)
@@ -37,5 +34,5 @@ def dhp_study(
     say(f"\nWrote the tables and the figures to {folder}")
 
 
-def _say_done(sets: str, case: int, runs: "Trials") -> None:
+def _say_done(sets: str, case: int, runs: Trials) -> None:
     say(f"Case {case}, {sets} sets: {len(runs.stable)} of {len(runs.seeds)} stable")

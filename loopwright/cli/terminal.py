@@ -3,6 +3,10 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
+
 
 def say(text: object = "") -> None:
     print(_harmless(text, sys.stdout.encoding), flush=True)
@@ -14,10 +18,6 @@ def complain(text: object) -> None:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """On a terminal, long cells wrap. In a pipe, each row stays on one line."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     columns = (Column(Text(_harmless(heading, console.encoding)), overflow="fold") for heading in headings)
     table = Table(*columns, box=None, pad_edge=False)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 from typer import Option
@@ -12,9 +12,8 @@ from loopwright.cli import options
 from loopwright.cli.options import check_target, open_diagram
 from loopwright.cli.terminal import counted, say, show_table
 from loopwright.errors import LoopwrightError
-
-if TYPE_CHECKING:
-    from loopwright.library.tuning import Tuner
+lazy from loopwright.library import tuning
+lazy from loopwright.library.tuning import Tuner
 
 
 def tune(
@@ -40,8 +39,6 @@ def tune(
     method: Annotated[str | None, Option(metavar="NAME", help="Another search method, such as NelderMead.")] = None,
 ) -> None:
     """Search for the parameters that minimise a cost, and print them."""
-    from loopwright.library import tuning
-
     for path, suffix in ((out, ".json"), (checkpoint, ".json"), (history, ".csv")):
         check_target(path, (suffix,))
     if out and checkpoint and out.resolve() == checkpoint.resolve():
@@ -74,9 +71,7 @@ def tune(
         say(f"Wrote {', '.join(str(path) for path in (out, history) if path)}")
 
 
-def _wrapped(diagram: lw.Diagram, bounds: list[str] | None, cost: str | None, integer: list[str] | None) -> "Tuner":
-    from loopwright.library.tuning import Tuner
-
+def _wrapped(diagram: lw.Diagram, bounds: list[str] | None, cost: str | None, integer: list[str] | None) -> Tuner:
     if not bounds or not cost:
         raise LoopwrightError("Give --bounds and --cost together, as in --bounds pid.kp=0,10 --cost ise.y.")
     pairs = {path: options.parse_value(text) for path, text in options.assignments(bounds).items()}

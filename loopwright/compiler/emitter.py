@@ -28,7 +28,7 @@ class Place(NamedTuple):
     start: int
     lanes: int = 1
 
-    def after(self, elements: int) -> "Place":
+    def after(self, elements: int) -> Place:
         return Place(self.start + elements * self.lanes, self.lanes)
 
 

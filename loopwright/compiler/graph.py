@@ -15,8 +15,6 @@ Besides the elementwise operations of `ops.py`, a node is one of:
     surrogate             the value of its first argument with the derivatives of its second
 """
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

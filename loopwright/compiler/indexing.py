@@ -26,11 +26,11 @@ class Index:
     table: bytes | None = None
 
     @staticmethod
-    def dense(shape: Shape, offset: int = 0) -> "Index":
+    def dense(shape: Shape, offset: int = 0) -> Index:
         return Index(shape, offset, dense_strides(shape))
 
     @staticmethod
-    def of(positions: Positions) -> "Index":
+    def of(positions: Positions) -> Index:
         """Describe an array of positions by strides if they are regular, and by a table if not."""
         shape = positions.shape
         if positions.size <= 1:

@@ -33,10 +33,10 @@ class Field(NamedTuple):
 def _accessor(name: str, field: Field) -> property:
     cell = field.cell
 
-    def set_whole(kernel: "Kernel", value: int) -> None:
+    def set_whole(kernel: Kernel, value: int) -> None:
         kernel._wholes[cell] = value
 
-    def set_outside(kernel: "Kernel", array: Floats) -> None:
+    def set_outside(kernel: Kernel, array: Floats) -> None:
         vars(kernel)[name], kernel._wholes[cell] = array, address_of(array)
 
     if field.kind is float:
@@ -89,7 +89,7 @@ class Kernel:
         """Set a `Call` field."""
         self._wholes[self.fields[name].cell] = address
 
-    def adopt_outside(self, original: "Kernel") -> None:
+    def adopt_outside(self, original: Kernel) -> None:
         """Keep alive the outside arrays that a copy of another kernel's memory points to."""
         vars(self).update({name: array for name, array in vars(original).items() if name in self.fields})
 

@@ -5,7 +5,9 @@ import os
 import threading
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
+
+lazy import llvmlite.binding as llvm
 
 from loopwright.compiler.ir import Module
 
@@ -21,11 +23,9 @@ _HUGE_MODULE = 600_000
 COMPILING = threading.RLock()
 """Held while code is made and cached. If two threads made the same, the loser's would be freed while in use."""
 
-T = TypeVar("T")
 
-
-class owned(cached_property[T]):
-    """A cached property for what holds machine code. From Python 3.12 on, a plain one takes no lock."""
+class owned[T](cached_property[T]):
+    """A cached property for what holds machine code. A plain one takes no lock."""
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:  # type: ignore[override]
         with COMPILING:
@@ -41,8 +41,6 @@ class Target(NamedTuple):
 
 @cache
 def _llvm() -> Any:
-    import llvmlite.binding as llvm
-
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm

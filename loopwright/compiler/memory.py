@@ -64,7 +64,7 @@ class Layout:
     buffers: dict[str, Buffer] = field(default_factory=dict)
     presets: list[tuple[int, Floats]] = field(default_factory=list)
 
-    def copy(self) -> "Layout":
+    def copy(self) -> Layout:
         return replace(self, buffers=dict(self.buffers), presets=list(self.presets))
 
     def reserve(self, size: int) -> int:

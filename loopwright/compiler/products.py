@@ -130,7 +130,7 @@ def _cross(a: Any, b: Any) -> Any:
 
 
 @rule(np.linalg.norm)
-def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     if ord not in (None, "fro") and (isinstance(axis, tuple) or (axis is None and x.ndim > 1)):
         raise TraceError("Of the matrix norms, only Frobenius's can be compiled.")
     if ord in (None, "fro", 2):

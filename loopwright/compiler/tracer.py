@@ -1,7 +1,5 @@
 """The stand-in for an array that records, as a graph, what NumPy code does to it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field

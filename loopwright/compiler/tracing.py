@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from types import FunctionType, MethodType
+from types import FunctionType, LazyImportType, MethodType
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,8 @@ class _Scope(dict[str, Any]):
 
     def __missing__(self, name: str) -> Any:
         value = self.original[name]
+        if isinstance(value, LazyImportType):
+            value = value.resolve()
         if value is np:
             return _Numpy()
         if isinstance(value, FunctionType) and value.__globals__ is self.original:

@@ -1,13 +1,11 @@
 """A diagram: blocks and wires in a networkx graph."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import networkx as nx
 
@@ -20,10 +18,10 @@ from loopwright.diagrams.handles import Handle
 from loopwright.diagrams.settings import Settings
 from loopwright.errors import DiagramError, suggest
 from loopwright.files import FilePath
-
-if TYPE_CHECKING:
-    from loopwright.diagrams.drawing import Opened
-    from loopwright.diagrams.subsystem import Composite, Subsystem
+lazy from loopwright.diagrams.drawing import Opened, describe, draw, to_svg
+lazy from loopwright.diagrams.linking import link
+lazy from loopwright.diagrams.storage import save
+lazy from loopwright.diagrams.subsystem import Composite, Subsystem
 
 Side = Literal["input", "output"]
 
@@ -231,8 +229,6 @@ class Diagram:
             self.graph.add_node(name, block=edited)
 
     def _edited(self, name: str, inner: str, change: Callable[[Diagram], object]) -> Block:
-        from loopwright.diagrams.subsystem import Subsystem
-
         block = self._stored(name)
         with blaming(name):
             if isinstance(block, Subsystem):
@@ -244,39 +240,27 @@ class Diagram:
 
     def as_subsystem(self, **parameters: Any) -> Subsystem:
         """The diagram as a block, whose ports are its Inport and Outport blocks."""
-        from loopwright.diagrams.subsystem import Subsystem
-
         wires = [(str(start), str(end)) for start, end in self.wires]
         own = {"parameters": self.parameters} if self.parameters else {}
         return Subsystem(**(own | parameters), blocks=self.blocks, wires=wires)
 
     def check(self) -> None:
         """Raise a `DiagramError` that lists every problem that can be found without a run."""
-        from loopwright.diagrams.linking import link
-
         link(self)
 
     def save(self, path: FilePath) -> None:
         """Write the diagram as JSON. A failed save leaves the old file whole."""
-        from loopwright.diagrams.storage import save
-
         save(self, path)
 
     def draw(self, path: FilePath, opened: Opened = False) -> None:
         """Write a drawing as .svg, .png, .pdf, .dot, .mmd or .txt. `opened` is True, or some paths of subsystems."""
-        from loopwright.diagrams.drawing import draw
-
         draw(self, path, opened)
 
     def describe(self, opened: Opened = True) -> str:
         """A table of the blocks with their ports, types and rates, and then the order of execution."""
-        from loopwright.diagrams.drawing import describe
-
         return describe(self, opened)
 
     def _repr_svg_(self) -> str:
-        from loopwright.diagrams.drawing import to_svg
-
         return to_svg(self)
 
 

@@ -1,9 +1,7 @@
 """Wiring with operators: `r - plant >> pid >> plant` reads like the drawing."""
 
-from __future__ import annotations
-
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +11,7 @@ from loopwright.blocks.nonlinear import Abs
 from loopwright.blocks.routing import Select
 from loopwright.blocks.sources import Constant
 from loopwright.errors import DiagramError, suggest
-
-if TYPE_CHECKING:
-    from loopwright.diagrams.diagram import Diagram
+lazy from loopwright.diagrams.diagram import Diagram
 
 
 class _NoSuchPort(DiagramError, AttributeError):

@@ -81,7 +81,7 @@ class _Linker:
             self.finish(path)
         return self.system
 
-    def dependencies(self) -> "nx.DiGraph[End]":
+    def dependencies(self) -> nx.DiGraph[End]:
         """An edge from each output to each output that reads it at the same instant."""
         graph: nx.DiGraph[End] = nx.DiGraph()
         for path, behaviour in self.behaviours.items():
@@ -188,7 +188,7 @@ class _Linker:
 
     # Algebraic loops.
 
-    def solve_loop(self, loop: "nx.DiGraph[End]") -> None:
+    def solve_loop(self, loop: nx.DiGraph[End]) -> None:
         """Cut the loop at a few outputs, and make those the root of "computed equals assumed"."""
         cuts, order = _cut(loop)
         nodes = [self.behaviours[block].outputs[port] for block, port in cuts]
@@ -223,7 +223,7 @@ class _Linker:
         self.system.loops.append([*cuts, *(end for end in order if end not in cuts)])
 
 
-def _cut(loop: "nx.DiGraph[End]") -> tuple[list[End], list[End]]:
+def _cut(loop: nx.DiGraph[End]) -> tuple[list[End], list[End]]:
     """Outputs whose wires, once cut, leave no cycle; and an order for all outputs after that."""
     rest: nx.DiGraph[End] = nx.DiGraph()
     rest.add_nodes_from(sorted(loop))

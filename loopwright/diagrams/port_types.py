@@ -6,6 +6,9 @@ from functools import cache
 from math import isclose, tau
 from typing import Any
 
+lazy import pint
+lazy from pint.util import string_preprocessor
+
 from loopwright.blocks.behaviour import Behaviour
 from loopwright.blocks.ports import Port
 from loopwright.diagrams.diagram import End
@@ -85,7 +88,7 @@ def _unit_cure(given: str, taken: str) -> str | None:
         return f"'{given if source is None else taken:.60}' is not a known unit, so spell the two alike."
     try:
         zero, one = (_registry().convert(value, source, target) for value in (0.0, 1.0))
-    except (TypeError, ArithmeticError):
+    except TypeError, ArithmeticError:
         return "These do not measure the same thing."
     factor = (one - zero) * tau ** (_turns(source, target) - _turns(target, source))
     if zero:
@@ -100,8 +103,6 @@ def _turns(frequency: Any, angular: Any) -> bool:
 
 def _unit(text: str) -> Any:
     """None if pint does not know the unit."""
-    from pint.util import string_preprocessor
-
     if len(text) > _MAX_UNIT_LENGTH:
         return None
     try:
@@ -113,6 +114,4 @@ def _unit(text: str) -> Any:
 
 @cache
 def _registry() -> Any:
-    import pint
-
     return pint.UnitRegistry()

@@ -23,7 +23,7 @@ class Settings(BaseModel):
     atol: float = Field(1e-9, gt=0, allow_inf_nan=False, description="The absolute tolerance of adaptive solvers.")
     seed: int = Field(0, ge=0, le=2**53, description="The seed of all noise.")
 
-    def updated(self, changes: dict[str, Any]) -> "Settings":
+    def updated(self, changes: dict[str, Any]) -> Settings:
         """A copy with some settings changed, and checked."""
         try:
             return Settings(**({name: getattr(self, name) for name in self.model_fields_set} | changes))

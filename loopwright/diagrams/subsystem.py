@@ -44,7 +44,7 @@ class Composite(Block, abstract=True):
             diagram.set(f"{name}.initial", initial)
         return diagram
 
-    def edited(self, change: Callable[[Diagram], object]) -> "Subsystem":
+    def edited(self, change: Callable[[Diagram], object]) -> Subsystem:
         """A plain subsystem with the same blocks and rate, after a change to them."""
         diagram = self.open()
         change(diagram)
@@ -79,7 +79,7 @@ class Subsystem(Composite):
     def build(self) -> Diagram:
         return assemble(Diagram(parameters=self.parameters), self.blocks, self.wires)
 
-    def edited_within(self, outer: Mapping[str, Any], change: Callable[[Diagram], object]) -> "Subsystem":
+    def edited_within(self, outer: Mapping[str, Any], change: Callable[[Diagram], object]) -> Subsystem:
         """As `edited`, but what the change leaves alone still refers to the `outer` parameters."""
         before = self.bind_if_possible(outer).inside
         after = before.copy()

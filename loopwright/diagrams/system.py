@@ -32,7 +32,7 @@ class Label(NamedTuple):
 
     block: str
     what: str
-    held: "Hold | None" = None
+    held: Hold | None = None
     """Set on an output that is computed at hits only."""
 
 

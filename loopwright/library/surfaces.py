@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import MaxNLocator
+lazy from matplotlib.tri import Triangulation
+lazy from scipy.optimize import lsq_linear
 
 from loopwright.errors import LoopwrightError, suggest
 from loopwright.files import FilePath, replacing
 from loopwright.library.search import Outcome, Space
 from loopwright.library.search.space import Array
 from loopwright.solver import designs
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_SADDLE_VARIABLES = 12  # The search of a box's faces takes 3^n points.
 
@@ -37,7 +39,7 @@ class Surface:
         try:
             self.points = np.array([design[name] for name in self.names], float).T
             table = np.atleast_2d(np.asarray(costs, float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise LoopwrightError("A surface needs columns of numbers and lists of costs, all of one length.") from None
         if self.points.ndim != 2 or not self.points.size or not np.isfinite(self.points).all():
             raise LoopwrightError("A surface needs a design with one finite number in each row of each column.")
@@ -54,7 +56,7 @@ class Surface:
         """The row with the lowest cost."""
         return _lowest(self.names, self.points, self.costs)
 
-    def fit(self, order: int = 2) -> "Polynomial":
+    def fit(self, order: int = 2) -> Polynomial:
         """The least-squares polynomial of order 1 or 2 through the runs that did not fail."""
         if order not in (1, 2):
             raise LoopwrightError(f"The order is {order!r}. Give 1 for a plane or 2 for a quadratic.")
@@ -79,15 +81,13 @@ class Surface:
         file: FilePath | None = None,
         *,
         path: Outcome | ArrayLike | None = None,
-        axes: "Axes | None" = None,
+        axes: Axes | None = None,
         log: bool = False,
-    ) -> "Axes":
+    ) -> Axes:
         """Draw the contours of a surface of two variables, its optimum and a search's `path`, and save any `file`.
 
         `log` spaces the contours by ratio. Without `axes` the figure is a new one, which opens no window.
         """
-        from matplotlib.figure import Figure
-
         if len(self.names) != 2:
             raise LoopwrightError(f"Contours need two variables, not {len(self.names)}. Hold the others fixed.")
         axes = axes or Figure(layout="constrained").add_subplot()
@@ -103,14 +103,11 @@ class Surface:
             _save(axes.get_figure(root=True), file)
         return axes
 
-    def _draw_contours(self, axes: "Axes", log: bool) -> None:
-        from matplotlib.ticker import MaxNLocator
-        from matplotlib.tri import Triangulation
-
+    def _draw_contours(self, axes: Axes, log: bool) -> None:
         finite, spans = np.isfinite(self.costs), np.ptp(self.points, axis=0)
         if np.linalg.matrix_rank(self.points - self.points[0]) < 2:
             raise LoopwrightError("The design's points lie on one line, so they have no contours. Vary both variables.")
-        low, high = self.costs.min(), self.costs[finite].max()
+        low, high = float(self.costs.min()), float(self.costs[finite].max())
         if log and low <= 0:
             raise LoopwrightError(f"log=True needs positive costs, but the lowest is {low:g}. Leave it out.")
         # Triangles are chosen in a square box, or else variables of unlike sizes would make slivers of them.
@@ -161,8 +158,6 @@ class Polynomial:
 
     def _candidates(self) -> Array:
         """Coded points, one of which is the lowest in the box."""
-        from scipy.optimize import lsq_linear
-
         if not self.hessian.any():
             return -np.sign(self.gradient)[None]
         if _is_bowl(self.hessian):
@@ -209,7 +204,7 @@ def _route(outcome: Outcome) -> Array:
     return outcome.history.path
 
 
-def _draw_path(axes: "Axes", path: Array) -> None:
+def _draw_path(axes: Axes, path: Array) -> None:
     if path.shape[1:] != (2,) or not path.size:
         raise LoopwrightError(f"The path has shape {path.shape}. Give one row of two numbers for each point.")
     style: dict[str, Any] = {"color": "orangered", "clip_on": False}

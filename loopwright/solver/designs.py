@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.stats import qmc
 
 from loopwright.errors import LoopwrightError, suggest
 
@@ -38,8 +39,6 @@ def random(bounds: Bounds, runs: int, *, seed: int = 0, integer: Collection[str]
 
 def sobol(bounds: Bounds, runs: int, *, seed: int = 0, integer: Collection[str] = ()) -> Design:
     """Scrambled Sobol points, which fill the box more evenly than random ones, and best when `runs` is a power of 2."""
-    from scipy.stats import qmc
-
     _check_size(runs, len(bounds))
     points = qmc.Sobol(len(bounds), rng=_generator(seed)).random_base2(math.ceil(math.log2(runs)))
     return _scaled(points[:runs], bounds, integer)
@@ -56,7 +55,7 @@ def checked_bounds(name: str, pair: Any, integer: bool = False) -> tuple[float, 
     """A finite lower and upper bound with room between them. Those of an integer move inward to whole numbers."""
     try:
         lower, upper = map(float, pair)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         lower = upper = math.nan
     if not math.isfinite(upper - lower):
         raise LoopwrightError(f"The bounds of '{name}' are {pair!r}. Give two finite numbers: lower, then upper.")

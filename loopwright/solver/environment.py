@@ -98,7 +98,7 @@ class Environment(gymnasium.Env[Vector, Vector]):
         shape = np.shape(self.stepper[name])
         try:
             limits = np.array([np.broadcast_to(limit, shape) for limit in pair], dtype=float).reshape(2, *shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             limits = np.full(2, np.nan)
         if not (limits[0] < limits[1]).all():
             raise LoopwrightError(

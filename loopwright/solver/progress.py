@@ -4,6 +4,9 @@ import sys
 from time import perf_counter
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress as Bar
+
 _PATIENCE = 1.0
 
 
@@ -17,9 +20,6 @@ class Progress:
 
     def __call__(self, done: float) -> None:
         if self._bar is None and perf_counter() - self._began > _PATIENCE and sys.stderr and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import Progress as Bar
-
             self._bar = Bar(console=Console(stderr=True), transient=True)
             self._bar.add_task(self._title, total=self._total)
             self._bar.start()

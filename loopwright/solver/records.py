@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from loopwright.diagrams.system import Signal
 from loopwright.errors import LoopwrightError
 from loopwright.solver.names import full_name, positions, without_index
 from loopwright.solver.running.linked import Linked, cells, linked
-
-if TYPE_CHECKING:
-    from loopwright.solver.reporting.measures import StepMeasures, TrackingMeasures
+lazy from loopwright.solver.reporting.measures import StepMeasures, TrackingMeasures, step, tracking
 
 
 class Record(ABC):
@@ -94,16 +92,12 @@ class Record(ABC):
                 return self._constant(state.lower), self._constant(state.upper)
         return None, None
 
-    def step_measures(self, *signals: Any, **options: Any) -> "StepMeasures":
+    def step_measures(self, *signals: Any, **options: Any) -> StepMeasures:
         """Rise time, overshoot, settling time and so on. `reporting.measures.step` has the options."""
-        from loopwright.solver.reporting.measures import step
-
         return step(cast(Any, self), *signals, **options)
 
-    def tracking_measures(self, *signals: Any, **options: Any) -> "TrackingMeasures":
+    def tracking_measures(self, *signals: Any, **options: Any) -> TrackingMeasures:
         """The size of a tracking error, and the effort. `reporting.measures.tracking` has the options."""
-        from loopwright.solver.reporting.measures import tracking
-
         return tracking(cast(Any, self), *signals, **options)
 
     def _constant(self, node: Node | None) -> Floats | None:

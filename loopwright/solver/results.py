@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from loopwright.compiler.graph import Floats
 from loopwright.diagrams.diagram import End
@@ -17,9 +18,9 @@ from loopwright.solver.names import Names, full_name
 from loopwright.solver.records import Record, read_only
 from loopwright.solver.running.linked import Linked
 from loopwright.solver.running.run import Run
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from loopwright.solver.reporting.exports import save, to_pandas
+lazy from loopwright.solver.reporting.plots import phase, plot
+lazy from loopwright.solver.reporting.report import write
 
 _KINDS = ("event", "stop", "sliding starts", "sliding ends")
 
@@ -38,7 +39,7 @@ class Values(Mapping[str, Any]):
         self._names, self._compute, self._noun = names, compute, noun
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], noun: str) -> "Values":
+    def of(cls, values: Mapping[str, Any], noun: str) -> Values:
         """The same values, all computed now."""
         computed = {name: np.asarray(value) for name, value in values.items()}
         return cls(computed, computed.__getitem__, noun)
@@ -148,34 +149,24 @@ class Result(Record):
 
     # What `reporting` does with a result. It is imported late, because matplotlib takes long to load.
 
-    def plot(self, *names: Names, file: FilePath | None = None, title: str | None = None, axes: Any = None) -> "Figure":
+    def plot(self, *names: Names, file: FilePath | None = None, title: str | None = None, axes: Any = None) -> Figure:
         """Draw signals against time, a panel for each name or list of names. With none, the main ones are chosen."""
-        from loopwright.solver.reporting.plots import plot
-
         return plot(self, *names, file=file, title=title, axes=axes)
 
-    def phase(self, *names: Names, **options: Any) -> "Figure":
+    def phase(self, *names: Names, **options: Any) -> Figure:
         """Draw one signal against another."""
-        from loopwright.solver.reporting.plots import phase
-
         return phase(self, *names, **options)
 
     def save(self, path: FilePath) -> None:
         """Write the record as .csv, .npz or .mat."""
-        from loopwright.solver.reporting.exports import save
-
         save(self, path)
 
     def to_pandas(self) -> Any:
         """The record as a DataFrame over the time."""
-        from loopwright.solver.reporting.exports import to_pandas
-
         return to_pandas(self)
 
     def report(self, path: FilePath, *names: Names, note: str = "") -> None:
         """Write one HTML page with the diagram, its parameters and plots of the run."""
-        from loopwright.solver.reporting.report import write
-
         write(self, path, *names, note=note)
 
 

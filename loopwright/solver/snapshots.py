@@ -48,7 +48,7 @@ class Snapshot:
         write_text(path, json.dumps({"format": FORMAT, **plain(vars(self))}, allow_nan=False) + "\n")
 
     @classmethod
-    def load(cls, path: FilePath) -> "Snapshot":
+    def load(cls, path: FilePath) -> Snapshot:
         data = read_json(path)
         if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
             raise LoopwrightError(f"'{path}' is not a snapshot that this release can read: its format is not {FORMAT}.")

@@ -5,10 +5,11 @@ from concurrent.futures import Executor, as_completed
 from contextlib import closing, suppress
 from functools import cached_property, partial
 from math import ceil, floor, lcm, prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from matplotlib.figure import Figure
 
 from loopwright.blocks.block import Block
 from loopwright.compiler.graph import Floats
@@ -29,9 +30,8 @@ from loopwright.solver.snapshots import Snapshot
 from loopwright.solver.sweeping.batches import Outcome, Terms, run_groups
 from loopwright.solver.sweeping.groups import Columns, grouped, overrides
 from loopwright.solver.sweeping.threads import core_count
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from loopwright.solver.reporting.exports import save_table, table
+lazy from loopwright.solver.reporting.plots import plot_sweep
 
 _DEFAULT_INTERVALS = 500
 _MOST_SHARES, _SMALLEST_SHARE = 256, 32
@@ -55,7 +55,7 @@ def sweep(
     engine: EngineName = "native",
     workers: int | None = None,
     executor: Executor | None = None,
-) -> "Sweep":
+) -> Sweep:
     """Run a diagram once for each row of values, as in `{"pid.kp": [1, 2, 3], "seed": [7, 8, 9]}`.
 
     `workers` limits the threads. With an `executor`, shares of the rows go to it instead. The other options are those
@@ -155,22 +155,16 @@ class Sweep(Record):
             joined[outcome.rows] = part(outcome)
         return joined
 
-    def plot(self, *names: Names, **options: Any) -> "Figure":
+    def plot(self, *names: Names, **options: Any) -> Figure:
         """Draw every run, or their envelope if there are many."""
-        from loopwright.solver.reporting.plots import plot_sweep
-
         return plot_sweep(self, *names, **options)
 
     def save(self, path: FilePath) -> None:
         """Write a row for each run, with its values and the recorded signals' last ones, as .csv, .npz or .mat."""
-        from loopwright.solver.reporting.exports import save_table
-
         save_table(self, path)
 
     def to_pandas(self) -> Any:
         """What `save` writes, as a DataFrame."""
-        from loopwright.solver.reporting.exports import table
-
         return table(self)
 
 

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from numpy.polynomial import Polynomial
+lazy from scipy.integrate import DOP853
 
 from loopwright.compiler.graph import Floats
 
@@ -90,8 +91,6 @@ def _rk45() -> Tableau:
 
 def _dop853() -> Tableau:
     """Hairer's method of order 8, whose several hundred digits SciPy already holds."""
-    from scipy.integrate import DOP853
-
     couplings = _square([*DOP853.A[1:].tolist(), DOP853.B.tolist(), *DOP853.A_EXTRA.tolist()])
     shapes = [_THETA**0, _THETA, _THETA * (1 - _THETA), _THETA**2 * (1 - _THETA)]
     interpolant = _interpolant(couplings, 12, list(zip(shapes, DOP853.D, strict=True)))

@@ -24,6 +24,11 @@ def test_only_the_parts_in_use_are_imported(use):
     assert not {f"loopwright.library.{part}" for part in ("critics", "schemes", "search", "tuning")} & set(modules)
 
 
+def test_slow_libraries_are_not_imported_before_their_use():
+    packages = {module.partition(".")[0] for module in printed("print(*sys.modules)").split()}
+    assert "networkx" in packages and not packages & {"llvmlite", "matplotlib", "pint", "rich", "scipy"}
+
+
 def test_the_list_of_block_types_is_complete_from_the_start():
     code = """
 import importlib, pkgutil

@@ -12,6 +12,7 @@ from loopwright.diagrams.drawing.outline import Opened, Outline
 from loopwright.diagrams.drawing.styles import Styles
 from loopwright.diagrams.drawing.svg import render_svg
 from loopwright.errors import LoopwrightError
+lazy from loopwright.diagrams.drawing.painting import paint
 
 
 def to_svg(diagram: Diagram, opened: Opened = False, level: str = "") -> str:
@@ -63,8 +64,6 @@ def draw(diagram: Diagram, path: files.FilePath, opened: Opened = False) -> None
     if suffix in _TEXTS:
         files.write_text(path, _TEXTS[suffix](diagram, opened))
         return
-    from loopwright.diagrams.drawing.painting import paint
-
     picture = lay_out(Outline(diagram), opened=opened)
     with files.replacing(path) as draft:
         paint(picture, draft)

@@ -64,7 +64,7 @@ class Channel:
         across = self._doglegs[link.signal]
         return [(first, start), (first, across), (second, across), (second, end)]
 
-    def _precedence(self) -> "nx.DiGraph[_Trunk]":
+    def _precedence(self) -> nx.DiGraph[_Trunk]:
         """Two arms at one height would overlap, unless the trunk of the left arm is the further left."""
         before: nx.DiGraph[_Trunk] = nx.DiGraph()
         before.add_nodes_from(self._serving.values())
@@ -91,7 +91,7 @@ class Channel:
             self._serving[trunk.signal, wall] = _Trunk(trunk.signal, {wall: trunk.arms[wall], -wall: {across}})
 
 
-def _assign_tracks(before: "nx.DiGraph[_Trunk]") -> None:
+def _assign_tracks(before: nx.DiGraph[_Trunk]) -> None:
     """From the left, take the trunk that loses least by going next. Trunks that stay apart share a track."""
     trunks = list(before)
     if not trunks:

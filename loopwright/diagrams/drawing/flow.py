@@ -38,7 +38,7 @@ def find_flow(level: Level) -> Flow:
     return Flow({path: ranks[columns[path]] for path in level.items}, _main_path(forward, level), mirrored)
 
 
-def _feedback(graph: "nx.DiGraph[str]", level: Level) -> list[Edge]:
+def _feedback(graph: nx.DiGraph[str], level: Level) -> list[Edge]:
     """Open each loop after its last block, and then the loops that remain within it."""
     position = {path: i for i, path in enumerate(graph)}
     # An Outport is at the right wall, so whatever reads it lies behind it.
@@ -62,14 +62,14 @@ def _feedback(graph: "nx.DiGraph[str]", level: Level) -> list[Edge]:
     return feedback
 
 
-def _claim_to_be_last(graph: "nx.DiGraph[str]", level: Level, path: str) -> tuple[int, bool]:
+def _claim_to_be_last(graph: nx.DiGraph[str], level: Level, path: str) -> tuple[int, bool]:
     """A loop ends at its plant or its output, or else at a block with a state."""
     item = level.items[path]
     claim = (item.name == "plant") + any(isinstance(level.items[after].block, Outport) for after in graph[path])
     return claim, item.has_state and not claim
 
 
-def _return_chain(graph: "nx.DiGraph[str]", level: Level, edge: Edge) -> list[str]:
+def _return_chain(graph: nx.DiGraph[str], level: Level, edge: Edge) -> list[str]:
     """A feedback wire, followed through the blocks that have nothing else to do: a sensor, a filter, a gain."""
     chain = list(edge)
     while chain[-1] != chain[0]:
@@ -81,7 +81,7 @@ def _return_chain(graph: "nx.DiGraph[str]", level: Level, edge: Edge) -> list[st
     return chain
 
 
-def _columns(forward: "nx.DiGraph[str]", level: Level, feedback: list[Edge]) -> dict[str, int]:
+def _columns(forward: nx.DiGraph[str], level: Level, feedback: list[Edge]) -> dict[str, int]:
     springs = Springs(forward)
     for before, after in forward.edges:
         springs.keep(before, after, 1)
@@ -100,7 +100,7 @@ def _push_to_walls(columns: dict[str, int], level: Level) -> None:
             columns[path] = first if isinstance(item.block, Inport) else last
 
 
-def _main_path(forward: "nx.DiGraph[str]", level: Level) -> list[str]:
+def _main_path(forward: nx.DiGraph[str], level: Level) -> list[str]:
     """The longest path, but above all one through the plant, to the first Outport and from the first source."""
     worth = dict.fromkeys(forward, 1)
     favourites = {

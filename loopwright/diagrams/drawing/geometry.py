@@ -28,7 +28,7 @@ class Box(NamedTuple):
         return cls(-width / 2, -height / 2, width / 2, height / 2)
 
     @classmethod
-    def around(cls, boxes: Iterable["Box"]) -> Self:
+    def around(cls, boxes: Iterable[Box]) -> Self:
         lefts, tops, rights, bottoms = zip(*(list(boxes) or [Box(0, 0, 0, 0)]), strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
@@ -40,10 +40,10 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
-    def grown(self, margin: float) -> "Box":
+    def grown(self, margin: float) -> Box:
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
-    def moved(self, dx: float, dy: float) -> "Box":
+    def moved(self, dx: float, dy: float) -> Box:
         return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
 
 

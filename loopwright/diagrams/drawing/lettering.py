@@ -5,21 +5,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy import matplotlib
+lazy from matplotlib.ft2font import FT2Font
+
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 MINUS, TIMES = "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
 
 
 def font_file() -> Path:
     """DejaVu Sans comes with matplotlib. It is wider than what a browser falls back on, so its measures are safe."""
-    import matplotlib
-
     return Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 
 
 @cache
 def _font() -> Any:
-    from matplotlib.ft2font import FT2Font
-
     font = FT2Font(str(font_file()))
     font.set_size(1, 72)
     return font

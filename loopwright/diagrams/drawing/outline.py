@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from loopwright.blocks.block import Block
 from loopwright.blocks.boundary import Outport
@@ -18,15 +18,13 @@ from loopwright.errors import DiagramError, LoopwrightError, suggest
 Opened = bool | str | Iterable[str]
 """Which subsystems show their insides: none, all, or those at some paths."""
 
-T = TypeVar("T")
-
 
 class Pin(NamedTuple):
     """Where a wire meets a block. An input has a pin for each wire into it, so that signals never merge."""
 
     path: str
     port: str
-    source: "Pin | None" = None
+    source: Pin | None = None
     is_output: bool = False
 
     def __str__(self) -> str:
@@ -54,7 +52,7 @@ class Item:
     has_state: bool = False
     has_several_ports: bool = False
     can_open: bool = False
-    inside: "Level | None" = None
+    inside: Level | None = None
     """Set on an opened subsystem."""
 
     @property
@@ -168,11 +166,11 @@ class Outline:
         return Traits(signal.node.shape, signal.type, signal.rate) if signal else Traits()
 
 
-def attempt(ask: Callable[[], T], otherwise: T) -> T:
+def attempt[T](ask: Callable[[], T], otherwise: T) -> T:
     """Ask a block something. One with an unresolved "$name" may be unable to answer, and must be drawn even so."""
     try:
         return ask()
-    except (LoopwrightError, TypeError, ValueError, AttributeError, LookupError):
+    except LoopwrightError, TypeError, ValueError, AttributeError, LookupError:
         return otherwise
 
 

@@ -5,17 +5,17 @@ wishes are met exactly, which is what makes wires straight. With whole offsets, 
 """
 
 from collections.abc import Hashable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
-
-Key = TypeVar("Key", bound=Hashable)
+lazy from scipy.optimize import linprog
+lazy from scipy.sparse import lil_array
 
 _GRAVITY = 1e-4
 """A faint pull towards 0, which settles whatever nothing else does."""
 
 
-class Springs(Generic[Key]):
+class Springs[Key: Hashable]:
     def __init__(self, keys: Iterable[Key]) -> None:
         self._index = {key: i for i, key in enumerate(keys)}
         self._gaps: list[tuple[int, int, float]] = []
@@ -30,9 +30,6 @@ class Springs(Generic[Key]):
         self._pulls.append((self._index[low], self._index[high], offset, weight))
 
     def settle(self) -> dict[Key, int]:
-        from scipy.optimize import linprog
-        from scipy.sparse import lil_array
-
         if not self._index:
             return {}
         # The unknowns are the positions, and then by how much each wish is missed.

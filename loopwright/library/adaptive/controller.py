@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, FiniteFloat, PositiveFloat
+lazy from scipy.linalg import block_diag
 
 from loopwright.blocks import Abs, Constant, Equations, Gain, Inport, Mux, Outport, Product, Sum
 from loopwright.blocks.block import Block, Values
@@ -165,8 +166,6 @@ class AdaptiveController(Composite, abstract=True):
 
         For the direct scheme, give the plant's `input_gain` too.
         """
-        from scipy.linalg import block_diag
-
         if not all(isinstance(law, GradientLaw) for law in self.laws()):
             raise self._refusal(["V is known for gradient laws only. Use those to watch it."])
         sizes = self.approximator.size, self.gain_approximator.size if self.gain_approximator else 1

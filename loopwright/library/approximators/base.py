@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from math import prod
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt
+lazy from matplotlib.axes import Axes
 
 from loopwright.blocks.block import Block, Signal, Signals, Values
 from loopwright.blocks.ports import Input, Output, Port
@@ -18,11 +19,8 @@ from loopwright.compiler.indexing import Shape
 from loopwright.errors import LoopwrightError, suggest
 from loopwright.files import FilePath
 from loopwright.library.approximators.data import Errors, Samples, as_rows
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from loopwright.library.fitting import Report
+lazy from loopwright.library.approximators import plots
+lazy from loopwright.library.fitting import Report
 
 MOST_PARAMETERS = 10_000_000
 
@@ -189,7 +187,7 @@ class Approximator(Block, abstract=True):
         return Errors.of(y - self.predict(x).reshape(y.shape))
 
     @cached_property
-    def report(self) -> "Report":
+    def report(self) -> Report:
         """How the fit went. `fit` leaves this on the model that it returns. Copies and files do not keep it."""
         raise AttributeError("Only a model that `fit` returned has a report.")
 
@@ -202,14 +200,12 @@ class Approximator(Block, abstract=True):
         inputs: Sequence[int] | None = None,
         at: Any = None,
         output: int = 0,
-        axes: "Axes | None" = None,
-    ) -> "Axes":
+        axes: Axes | None = None,
+    ) -> Axes:
         """Draw an output as a curve over one input, or as a surface over two, and save any `file`.
 
         `over` is (lower, upper) and `data` is (x, y). Other inputs are held at the point `at`, or else mid-range.
         """
-        from loopwright.library.approximators import plots
-
         return plots.plot_function(self, file, over, data, inputs, at, output, axes)
 
     # The block.

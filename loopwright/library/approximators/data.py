@@ -14,7 +14,7 @@ def as_rows(data: Any, name: str, width: int, set_by: str = "") -> Floats:
         if np.iscomplexobj(data):
             raise TypeError
         rows = np.asarray(data, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise LoopwrightError(f"'{name}' must be real numbers in rows of equal length, not {data!r:.60}.") from None
     shape = rows.shape
     if rows.ndim < 2:
@@ -39,7 +39,7 @@ class Samples(NamedTuple):
     y: Floats
 
     @staticmethod
-    def checked(x: Any, y: Any, inputs: int, outputs: int, prefix: str = "") -> "Samples":
+    def checked(x: Any, y: Any, inputs: int, outputs: int, prefix: str = "") -> Samples:
         samples = Samples(as_rows(x, f"{prefix}x", inputs, "inputs"), as_rows(y, f"{prefix}y", outputs, "outputs"))
         if len(samples.x) != len(samples.y) or not len(samples.x):
             raise LoopwrightError(
@@ -56,5 +56,5 @@ class Errors(NamedTuple):
     largest: float
 
     @staticmethod
-    def of(residuals: Floats) -> "Errors":
+    def of(residuals: Floats) -> Errors:
         return Errors(float(np.mean(residuals**2)), float(np.max(abs(residuals))))

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt
+lazy from matplotlib.figure import Figure
 
 from loopwright.blocks.block import Signal, Values
 from loopwright.blocks.types import Array, Matrix
@@ -14,9 +15,7 @@ from loopwright.compiler.graph import Floats
 from loopwright.compiler.indexing import Shape
 from loopwright.files import FilePath
 from loopwright.library.approximators.base import MOST_PARAMETERS, Approximator, Groups
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from loopwright.library.approximators import plots
 
 _FARTHEST = 1e6
 """How many spreads away an input may seem. Much further, rounding would make all the centres equally near."""
@@ -57,7 +56,7 @@ class Partition(Approximator, abstract=True):
         given = f"lower={lower!r:.60}, upper={upper!r:.60}, counts={counts!r:.60}"
         try:
             low, high, sets = np.broadcast_arrays(*(np.array(v, dtype=float, ndmin=1) for v in (lower, upper, counts)))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise cls._refusal([f"a grid needs one number, or one for each input, in each of {given}."]) from None
         if low.ndim > 1 or not low.size or not np.all(np.isfinite([low, high, sets]) & (low < high)):
             raise cls._refusal([f"a grid needs finite numbers, with lower below upper, not {given}."])
@@ -112,10 +111,8 @@ class Partition(Approximator, abstract=True):
         ends[:, list(self.premises)] = np.min(self.centres - spreads, axis=1), np.max(self.centres + spreads, axis=1)
         return self.unscaled(ends)
 
-    def plot_sets(self, file: FilePath | None = None, *, over: Any = None) -> "Figure":
+    def plot_sets(self, file: FilePath | None = None, *, over: Any = None) -> Figure:
         """Draw each input's membership functions, and save any `file`. `over` is (lower, upper)."""
-        from loopwright.library.approximators import plots
-
         return plots.plot_sets(self, file, over)
 
     def distances(self, z: Signal, groups: Groups) -> Signal:

@@ -75,7 +75,7 @@ def _ends(model: Approximator, over: Any, samples: Samples | None) -> Floats:
         return model.span() if samples is None else np.stack([samples.x.min(axis=0), samples.x.max(axis=0)])
     try:
         lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), model.input_count) for end in over)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise LoopwrightError(f"'over' is {over!r:.60}. Give (lower, upper), for all inputs or for each.") from None
     return as_rows([lower, upper], "over", model.input_count)
 

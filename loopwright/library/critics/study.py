@@ -14,6 +14,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath, write_text
 from loopwright.library.critics.tracking import CASES, SETS, STEPS, STEPS_BETWEEN_TESTS, tracking_design, tracking_test
 from loopwright.library.critics.training import Trials, trials
+lazy from loopwright.library.critics import figures
 
 Table = list[list[str]]
 """Rows of cells, of which the first has the headings."""
@@ -65,8 +66,6 @@ class Study:
 
     def save(self, folder: FilePath) -> None:
         """Write the tables, the tests, the learning curves and the box plots."""
-        from loopwright.library.critics import figures
-
         make_folder(folder)
         write_text(Path(folder, "tables.md"), f"{_markdown(self.stability())}\n{_markdown(self.comparisons())}")
         write_text(Path(folder, "tests.csv"), self.to_csv())

@@ -6,10 +6,11 @@ cannot disturb the training, and nothing is compiled twice.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.figure import Figure
 
 from loopwright.blocks.block import Block
 from loopwright.blocks.types import exact_time
@@ -23,9 +24,7 @@ from loopwright.library.keeping import freeze, learned
 from loopwright.library.learning import Parameters
 from loopwright.solver import Result, Snapshot, simulate, sweep
 from loopwright.solver.records import Record
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from loopwright.library.critics.figures import learning_curve
 
 SCORE = "score.y"
 """The signal of a test diagram whose last value is the test's result."""
@@ -51,10 +50,8 @@ class Training:
             raise LoopwrightError(f"Training diverged at t = {self.diverged_at:.9g}. Try smaller gains.")
         return learned(self.result)["controller"]
 
-    def plot(self, file: FilePath | None = None) -> "Figure":
+    def plot(self, file: FilePath | None = None) -> Figure:
         """Draw the learning curve, and save any `file`."""
-        from loopwright.library.critics.figures import learning_curve
-
         return learning_curve(self, file)
 
 

@@ -44,4 +44,5 @@ def builder(name: str) -> Callable[[], Diagram]:
 
 
 def example(name: str) -> Diagram:
+    """A new copy of one of the bundled examples."""
     return builder(name)()

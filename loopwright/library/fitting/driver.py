@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import ValidationError
@@ -15,7 +15,6 @@ from loopwright.library.approximators.data import Errors, Samples
 from loopwright.library.fitting.methods import METHODS, Method
 from loopwright.library.fitting.problem import Problem
 
-Model = TypeVar("Model", bound=Approximator)
 Reason = Literal["minimum", "step", "gradient", "validation", "iterations"]
 
 
@@ -50,7 +49,7 @@ class Report:
         return "\n".join(lines)
 
 
-def fit(
+def fit[Model: Approximator](
     model: Model,
     x: Any,
     y: Any,
@@ -112,7 +111,7 @@ def fit(
     return fitted
 
 
-def _scaled_to(model: Model, x: Floats) -> Model:
+def _scaled_to[Model: Approximator](model: Model, x: Floats) -> Model:
     lowest, highest = x.min(axis=0), x.max(axis=0)
     return model.rescaled((lowest + highest) / 2, np.where(highest > lowest, (highest - lowest) / 2, 1.0))
 

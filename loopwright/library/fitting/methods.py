@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+lazy from scipy.optimize import lsq_linear
 
 from loopwright.blocks.types import Bound
 from loopwright.compiler.graph import Floats
@@ -163,8 +164,6 @@ def _least_norm(problem: Problem, matrix: Floats, targets: Floats) -> Floats:
 
 
 def _bounded_minimum(problem: Problem, matrix: Floats, targets: Floats) -> Floats:
-    from scipy.optimize import lsq_linear
-
     free, theta = problem.lower < problem.upper, problem.start.copy()
     if free.any():
         rest = targets - matrix[:, ~free] @ theta[~free]

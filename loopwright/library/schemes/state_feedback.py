@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
+lazy from scipy.linalg import solve_continuous_lyapunov
 
 from loopwright.blocks import Gain, Inport, Mux, StateSpace, Sum
 from loopwright.blocks.block import Block, Values
@@ -88,8 +89,6 @@ class StateFeedbackScheme(Scheme, abstract=True):
 
     def weighted(self, error: Handle) -> Handle:
         """Add B' P, which turns an error in the state into one for each input."""
-        from scipy.linalg import solve_continuous_lyapunov
-
         design = self.design()
         return through("BP", Gain(k=design.B.T @ solve_continuous_lyapunov(self.Am.T, -design.Q)), error)
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
+lazy from scipy.optimize import Bounds, differential_evolution, minimize
 
 from loopwright.library.search.direct import ShrinkingSearch
 from loopwright.library.search.method import (
@@ -64,8 +65,6 @@ class DifferentialEvolution(Method):
 
     def _trials(self, space: Space, ranked: Array, rng: np.random.Generator) -> Array:
         """A rival for each member of a population whose best comes first."""
-        from scipy.optimize import Bounds, differential_evolution
-
         asked = []
 
         def ranks(columns: Array) -> Any:
@@ -134,8 +133,6 @@ class NelderMead(ShrinkingSearch):
     @staticmethod
     def _iterate(space: Space, simplex: Array, known: Array) -> tuple[Array, Array]:
         """The next simplex and its costs, if the known costs reach that far."""
-        from scipy.optimize import Bounds, minimize
-
         replay = iter(known)
 
         def cost(point: Array) -> float:

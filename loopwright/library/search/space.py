@@ -25,7 +25,7 @@ class Space:
             lows, highs, whole, _ = np.broadcast_arrays(
                 lower, upper, np.asarray(integer, bool), np.empty(len(names) if names else 1)
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise LoopwrightError(
                 f"lower={lower!r}, upper={upper!r}, integer={integer!r} and names={names} do not match. "
                 "Give each one entry per variable."
@@ -39,7 +39,7 @@ class Space:
         pairs = zip(lows.tolist(), highs.tolist(), strict=True)
         self.lower: Array
         self.upper: Array
-        self.lower, self.upper = np.array(list(map(checked_bounds, self.names, pairs, whole))).T.copy()
+        self.lower, self.upper = np.array(list(map(checked_bounds, self.names, pairs, whole, strict=True))).T.copy()
         self.width = self.upper - self.lower
         self.integer = whole.copy()
         self._any_integer = bool(whole.any())
@@ -77,7 +77,7 @@ class Space:
         """One finite number for each variable, given as many or one for all."""
         try:
             numbers = np.full(self.size, values, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             numbers = np.array([np.nan])
         if not np.isfinite(numbers).all():
             raise LoopwrightError(

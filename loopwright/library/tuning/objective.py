@@ -146,7 +146,7 @@ class Objective:
     def _checked(self, points: Any) -> Array:
         try:
             rows = np.asarray(points, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             rows = np.zeros(0)
         if rows.shape[1:] != (self.space.size,) or not rows.size:
             raise LoopwrightError(f"The points are {points!r:.60}. Give rows of {', '.join(self.space.names):.200}.")

@@ -1,10 +1,13 @@
 """A linear model in state space, and what is read from it."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from matplotlib.figure import Figure
+lazy from scipy.linalg import eigvals
+lazy from scipy.signal import StateSpace, cont2discrete
 
 from loopwright.blocks.block import Block
 from loopwright.blocks.foreign import from_system
@@ -12,9 +15,7 @@ from loopwright.compiler.graph import Floats
 from loopwright.errors import LoopwrightError, suggest
 from loopwright.solver.analysis.margins import Margins, find_margins
 from loopwright.solver.optional import require
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from loopwright.solver.reporting.bode import plot_bode
 
 _METHODS = {"zoh": "zoh", "foh": "foh", "tustin": "bilinear", "euler": "euler", "backward": "backward_diff"}
 
@@ -51,8 +52,6 @@ class Linearization:
 
     def zeros(self) -> NDArray[np.complex128]:
         """The invariant zeros of a model with as many inputs as outputs."""
-        from scipy.linalg import eigvals
-
         if len(self.inputs) != len(self.outputs) or not self.inputs:
             raise LoopwrightError("Zeros need a model with as many inputs as outputs.")
         pencil = np.block([[self.A, self.B], [self.C, self.D]])
@@ -100,16 +99,12 @@ class Linearization:
             raise LoopwrightError(f"Margins need one input and one output, not {self.D.shape[1]} and {len(self.D)}.")
         return find_margins(self.response, self.frequencies(beyond=6), is_sampled=bool(self.sample_time))
 
-    def bode(self, frequencies: ArrayLike | None = None, **options: Any) -> "Figure":
+    def bode(self, frequencies: ArrayLike | None = None, **options: Any) -> Figure:
         """Gain and phase against frequency. See `reporting.bode.plot_bode` for the options."""
-        from loopwright.solver.reporting.bode import plot_bode
-
         return plot_bode(self, frequencies, **options)
 
-    def discretize(self, sample_time: float, method: str = "zoh") -> "Linearization":
+    def discretize(self, sample_time: float, method: str = "zoh") -> Linearization:
         """The sampled model, by "zoh", "foh", "tustin", "euler" or "backward"."""
-        from scipy.signal import cont2discrete
-
         if self.sample_time:
             raise LoopwrightError(f"The model is sampled already, every {self.sample_time:g}.")
         if method not in _METHODS:
@@ -125,8 +120,6 @@ class Linearization:
 
     def to_scipy(self) -> Any:
         """A `scipy.signal.StateSpace`."""
-        from scipy.signal import StateSpace
-
         timing: dict[str, Any] = {"dt": self.sample_time} if self.sample_time else {}
         return StateSpace(self.A, self.B, self.C, self.D, **timing)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
+lazy from scipy.linalg import expm
 
 from loopwright.blocks.boundary import Outport
 from loopwright.compiler import graph as g
@@ -179,8 +180,6 @@ class _Linearizer:
 
     def over_one_period(self, period: Fraction, instants: dict[Fraction, frozenset[int]]) -> Floats:
         """Hits and the exact flow between them, one after another, with the inputs as constant states."""
-        from scipy.linalg import expm
-
         n, between = len(self.elements), self.jacobian(frozenset())
         flowing = [at for at, (_, quantity) in enumerate(self.elements) if quantity.clock is None]
         jumping = [at for at, (_, quantity) in enumerate(self.elements) if quantity.clock is not None]

@@ -5,6 +5,7 @@ from math import inf, nan
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq, minimize_scalar
 
 from loopwright.compiler.graph import Floats
 
@@ -49,15 +50,11 @@ def _is_real(gain: complex) -> bool:
 
 
 def _roots(function: Callable[[float], float], grid: Floats, values: Floats) -> list[float]:
-    from scipy.optimize import brentq
-
     changes = np.flatnonzero((values[:-1] > 0) != (values[1:] > 0))
     return [brentq(function, grid[at], grid[at + 1], xtol=1e-14 * grid[at], disp=False) for at in changes]
 
 
 def _least(function: Callable[[float], float], grid: Floats, values: Floats) -> float:
-    from scipy.optimize import minimize_scalar
-
     at = int(np.argmin(values))
     around = grid[max(at - 1, 0)], grid[min(at + 1, len(grid) - 1)]
     return float(min(values[at], minimize_scalar(function, bounds=around, options={"xatol": 1e-9 * grid[at]}).fun))

@@ -143,7 +143,7 @@ def unpacked(vector: Floats, leaves: Sequence[Node]) -> Values:
     return {leaf: vector[at : at + leaf.size].reshape(leaf.shape) for leaf, at in _offsets(leaves)}
 
 
-def _offsets(leaves: Sequence[Node]) -> "zip[tuple[Node, int]]":
+def _offsets(leaves: Sequence[Node]) -> zip[tuple[Node, int]]:
     return zip(leaves, accumulate((leaf.size for leaf in leaves), initial=0), strict=False)
 
 

@@ -26,7 +26,7 @@ class OperatingPoint:
     signals: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, where: Any, parameters: Mapping[str, Any] | None = None) -> "OperatingPoint":
+    def of(cls, where: Any, parameters: Mapping[str, Any] | None = None) -> OperatingPoint:
         """The start of a diagram, the end of a run, or a point itself, with some parameters changed."""
         if isinstance(where, Diagram):
             point = cls(where)

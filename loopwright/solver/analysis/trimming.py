@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import starmap
 from math import inf
 from typing import Any
 
@@ -97,7 +98,7 @@ class _Balance:
         self.failures += [
             f"'{name}' is off" for name, miss in zip(targets, misses, strict=True) for _ in range(miss.size)
         ]
-        self.function = differentiated([*map(_unrest, self.states, self.states.values()), *misses], self.unknowns)
+        self.function = differentiated([*starmap(_unrest, self.states.items()), *misses], self.unknowns)
 
     def miss(self, name: str, target: Any) -> Node:
         known = {quantity.name: leaf for leaf, quantity in self.states.items()} | self.model.signals

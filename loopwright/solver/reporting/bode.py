@@ -1,6 +1,6 @@
 """The Bode plot of a linear model."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike
 from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath
 from loopwright.solver.reporting import canvas
-
-if TYPE_CHECKING:
-    from loopwright.solver.analysis.linear import Linearization
-    from loopwright.solver.analysis.margins import Margins
+lazy from loopwright.solver.analysis.linear import Linearization
+lazy from loopwright.solver.analysis.margins import Margins
 
 
 def plot_bode(
-    model: "Linearization",
+    model: Linearization,
     frequencies: ArrayLike | None = None,
     *,
     margins: bool = False,
@@ -49,7 +47,7 @@ def plot_bode(
     return canvas.finished(panels, title or labels[0] * (len(labels) == 1), file)
 
 
-def _frequencies(model: "Linearization", margins: "Margins | None") -> Any:
+def _frequencies(model: Linearization, margins: Margins | None) -> Any:
     usual, wide = model.frequencies(), model.frequencies(beyond=6)
     crossings = [w for w in (margins.gain_crossover, margins.phase_crossover) if w > 0] if margins else []
     return wide[
@@ -57,7 +55,7 @@ def _frequencies(model: "Linearization", margins: "Margins | None") -> Any:
     ]
 
 
-def _mark(top: Axes, bottom: Axes, margins: "Margins", degrees: Any) -> None:
+def _mark(top: Axes, bottom: Axes, margins: Margins, degrees: Any) -> None:
     top.axhline(0, color="0.35", linewidth=0.8)
     if margins.phase_crossover > 0:
         top.vlines(margins.phase_crossover, 0, -20 * np.log10(margins.gain), color="C3")

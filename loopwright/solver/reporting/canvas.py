@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+lazy from matplotlib import pyplot
 
 from loopwright.compiler.graph import Floats
 from loopwright.diagrams.drawing.lettering import printable
@@ -34,9 +35,7 @@ def panels(count: int, axes: Any, managed: bool, height: float = _PANEL_HEIGHT, 
         if len(given) != count:
             raise LoopwrightError(f"The plot has {count} panels, but 'axes' has {len(given)}.")
         return given
-    make: Any = Figure
-    if managed:
-        from matplotlib.pyplot import figure as make
+    make: Any = pyplot.figure if managed else Figure
     figure = make(figsize=(width, 1 + max(height * count, 3)), layout="constrained")
     made = list(figure.subplots(count, sharex=True, squeeze=False).ravel())
     for each in made:

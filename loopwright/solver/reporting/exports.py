@@ -10,6 +10,7 @@ from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.io import savemat
 
 from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath, replacing
@@ -112,8 +113,6 @@ def _write_npz(arrays: Arrays, path: Path) -> None:
 
 
 def _write_mat(arrays: Arrays, path: Path) -> None:
-    from scipy.io import savemat
-
     if too_large := [name for name, values in arrays.items() if values.nbytes >= 2**31]:
         raise LoopwrightError(f"'{too_large[0]}' is over the 2 GB that a MAT variable can hold. Save it as .npz.")
     variables: Arrays = {"names": np.empty((len(arrays), 2), dtype=object)}

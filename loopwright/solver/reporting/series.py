@@ -28,7 +28,7 @@ class Series:
     """For each element, and infinite where there is none."""
 
     @classmethod
-    def of(cls, record: Record, written: object) -> "Series":
+    def of(cls, record: Record, written: object) -> Series:
         text = str(written)
         name = full_name(text, record.final)
         values, lead = record[name], 2 if isinstance(record, Sweep) else 1

@@ -64,7 +64,7 @@ class Launch:
         modes = request.engine, request.lanes, request.thorough, request.unchecked
         self.program = program_for(structure, Options(self.settings.solver, recorded, dense, *modes))
 
-    def changed(self, **changes: Any) -> "Launch":
+    def changed(self, **changes: Any) -> Launch:
         return Launch(self.structure, self.request._replace(**changes))
 
     def _check(self) -> None:
@@ -179,7 +179,7 @@ def _recorded(structure: Structure, names: Sequence[str] | None) -> list[str]:
 def checked_times(times: Any) -> Floats:
     try:
         array = np.array(times, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.full(1, np.nan)
     if array.ndim > 1 or not np.isfinite(array).all() or (array[1:] < array[:-1]).any():
         raise LoopwrightError(f"'times' is {times!r:.60}. Give a list of finite times that never fall.")

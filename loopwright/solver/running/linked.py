@@ -56,14 +56,14 @@ class Linked:
         self.system = structure.system
 
     @classmethod
-    def of(cls, diagram: Diagram, flat: Flat) -> "Linked":
+    def of(cls, diagram: Diagram, flat: Flat) -> Linked:
         system = link_flat(flat)
         numbers = np.zeros(system.sizes[PARAMETERS])
         for leaf, value, _ in system.parameters.values():
             numbers[cells(leaf)] = np.ravel(value)
         return cls(diagram, flat, Structure(system), numbers)
 
-    def varied(self, diagram: Diagram) -> "Linked":
+    def varied(self, diagram: Diagram) -> Linked:
         """Another diagram, linked. If it has the same equations, only the blocks that differ are traced."""
         flat = flatten(diagram)
         numbers = self._numbers_of(flat)

@@ -61,7 +61,7 @@ class Options(NamedTuple):
 
 @lru_cache(maxsize=64)
 @g.collection_paused()
-def program_for(structure: Structure, options: Options) -> "Program":
+def program_for(structure: Structure, options: Options) -> Program:
     return Program(_routines_for(structure, bool(tableau(options.solver).error_order)), options)
 
 

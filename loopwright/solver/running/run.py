@@ -40,7 +40,7 @@ _FIRST_CAPACITY = 64
 _OPTIONAL = """clock_count remembers may_halt delay_count switch_count event_count guards_move may_slide is_implicit
     implicit_cost follows_bends"""
 
-_active: dict[int, "Run"] = {}
+_active: dict[int, Run] = {}
 _MAKE_ROOM = Callback(lambda address: _active[address].make_room())
 
 
@@ -100,7 +100,7 @@ class Run:
             if program.method.is_implicit:
                 self._change_method(implicit=True)
 
-    def twin(self, skipped: slice = NOTHING) -> "Run":
+    def twin(self, skipped: slice = NOTHING) -> Run:
         """A copy to try an instant on."""
         twin = copy(self)
         twin._move_into(self.memory, skipped)
