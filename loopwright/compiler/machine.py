@@ -40,19 +40,19 @@ class Target(NamedTuple):
 
 
 @cache
-def _llvm() -> Any:
+def _initialise() -> None:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm
 
 
 @cache
 def target() -> Target:
     if os.environ.get(CPU_VARIABLE) == "generic":
         return Target("generic", "", 2)
-    features = _llvm().get_host_cpu_features()
+    _initialise()
+    features = llvm.get_host_cpu_features()
     width = 8 if features.get("avx512f") else 4 if features.get("avx") else 2
-    return Target(_llvm().get_host_cpu_name(), features.flatten(), width)
+    return Target(llvm.get_host_cpu_name(), features.flatten(), width)
 
 
 class MachineCode:
@@ -60,7 +60,8 @@ class MachineCode:
 
     def __init__(self, module: Module, tidy: bool = False) -> None:
         """`tidy` moves variables into registers and inlines, which code made from a graph does not need."""
-        llvm, text = _llvm(), str(module)
+        _initialise()
+        text = str(module)
         with COMPILING:
             machine = llvm.Target.from_default_triple().create_target_machine(
                 target().cpu, target().features, opt=0 if len(text) > _HUGE_MODULE else 1, jit=True

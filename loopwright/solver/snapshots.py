@@ -11,7 +11,7 @@ from loopwright.blocks.values import plain
 from loopwright.compiler.graph import Floats, Node
 from loopwright.errors import LoopwrightError
 from loopwright.files import FilePath, read_json, write_text
-from loopwright.solver.kernels.history import ELEMENT_CELLS, HEAD
+from loopwright.solver.kernels.history import ELEMENT_CELLS, HEAD, SMOOTH
 from loopwright.solver.kernels.hybrid import Hybrid
 from loopwright.solver.running.run import Run
 
@@ -89,9 +89,8 @@ def take(run: Run, seed: int, after_hits: bool) -> Snapshot:
         events |= {_STRETCH: np.asarray(kernel.stretch)} if events else {}
     past = run.past().copy() if run.program.delay_count else np.zeros(0)
     after_hits = after_hits and run.before_last_hits is None
-    return Snapshot(
-        float(kernel.now), seed, after_hits, states, held, events, _delays(run), past, getattr(kernel, "onset", 0)
-    )
+    onset = kernel.onset if isinstance(kernel, Hybrid) else SMOOTH
+    return Snapshot(float(kernel.now), seed, after_hits, states, held, events, _delays(run), past, onset)
 
 
 def restore(run: Run, snapshot: Snapshot) -> None:

@@ -168,25 +168,24 @@ class History(RungeKutta):
             self.fail(BAD_VALUE)
         copy(self.present_lags, self.lags, self.delay_count)
         # What comes of an instant is known only after the step that follows it.
-        soonest = self.now + self.shortest_lag() if self.onset != SMOOTH else math.inf
-        self.moment(0, horizon)
+        soonest, present = self.now + self.shortest_lag() if self.onset != SMOOTH else math.inf, self.late
+        self.foresee_lags(horizon)
         for i in range(self.delay_count if self.past_rows else 0):
-            lag, start = self.lags[i], self.now + MARGIN * self.now + TINY - self.present_lags[i]
+            lag, start = self.lags[i], present - self.present_lags[i]
             jump = self.first_jump(i, start, horizon + MARGIN * horizon - lag)
             if jump >= 0 and lag == self.present_lags[i]:
                 soonest = min(soonest, jump + lag)
             elif jump >= 0:
                 soonest = min(soonest, self.arrival(i, jump, jump > start, horizon))
-                self.moment(0, horizon)
+                self.foresee_lags(horizon)
         self.look(self.now, AFTER)
         copy(self.lags, self.present_lags, self.delay_count)
         return soonest
 
-    def moment(self, element: int, time: float) -> float:
-        """The time in the past that a delay will show, if the states stay as they are."""
+    def foresee_lags(self, time: float) -> None:
+        """Set the lags for a later time, as if the states stayed as they are."""
         self.look(time, BEFORE)
         self.find_lags()
-        return float(time - self.lags[element])
 
     def first_jump(self, element: int, start: float, end: float) -> float:
         """The first that is met on the way through the past, which can be backwards. -1 if there is none."""
@@ -205,7 +204,8 @@ class History(RungeKutta):
         early, late = self.now, horizon
         while late - early > MARGIN / 4 * late + TINY:
             middle = (early + late) / 2
-            if (self.moment(element, middle) < jump) == is_ahead:
+            self.foresee_lags(middle)
+            if (middle - self.lags[element] < jump) == is_ahead:
                 early = middle
             else:
                 late = middle

@@ -75,15 +75,19 @@ class Switching(Guards):
                 touches = touches or self.touching[i] != 0
         if touches or self.slider_count:
             self.choose_all()
-            for i in range(self.switch_count):
-                if self.kinds[i] == LATCH and self.slider_count:
-                    self.modes[i] = ON_TRIAL
+            if self.slider_count:
+                self.try_latches()
             self.find_surfaces()
         for i in range(self.switch_count):
             if not self.orders[i]:
                 self.take_side(i)
         self.freeze()
         return True
+
+    def try_latches(self) -> None:
+        for i in range(self.switch_count):
+            if self.kinds[i] == LATCH:
+                self.modes[i] = ON_TRIAL
 
     def is_near(self, switch: int) -> bool:
         """A side that was chosen wrongly doubles the slack. That must end before it shows in the answer."""
