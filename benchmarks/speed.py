@@ -26,7 +26,7 @@ class Contest:
 
     def __init__(self, python, quick, rounds):
         self.python, self.quick, self.rounds = python, quick, rounds
-        self.installed = _installed(python, [*PEERS, "numba"])
+        self.installed = _installed(python, PEERS) + _installed(sys.executable, ["numba"])
         self._entries, self.faults = {}, []
 
     def ours_and_hand_written(self, workload):
@@ -53,7 +53,7 @@ class Contest:
 
     def _time(self, name, workload):
         module, is_peer = "workloads" if name == OURS else f"rivals.{name.lower()}", name in PEERS
-        python = sys.executable if name in (OURS, C) else self.python
+        python = self.python if is_peer else sys.executable
         limit, repeat_for = 30 if self.quick and is_peer else 150, 0 if self.quick and name in INTERPRETED else 0.5
         try:
             timing = measure(module, workload, python, limit, repeat_for)

@@ -88,7 +88,7 @@ def batch():
     simulation = Simulation([*path, cost], wires, dt=problems.STEP, Solver=RK4, log=False)
 
     def run():
-        simulation.run(5 - problems.STEP / 2, reset=True)
+        simulation.run(5, reset=True)
         return np.mean(cost.engine.state)
 
     return run
